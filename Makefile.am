@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: Apache-2.0
+# One non-recursive build. Each directory's local.mk adds to the variables declared here.
+ACLOCAL_AMFLAGS = -I m4
+AM_DISTCHECK_CONFIGURE_FLAGS = --enable-werror
+
+AM_CPPFLAGS = -include config.h -I$(srcdir)/lib -I$(srcdir) $(JSON_C_CFLAGS) $(INIPARSER_CFLAGS) \
+	$(SLURM_CFLAGS) $(CUDA_CFLAGS) $(CMOCKA_CFLAGS) \
+	-DBINDIR='"$(bindir)"' -DSYSCONFDIR='"$(sysconfdir)"' -DPKGDATADIR='"$(pkgdatadir)"' \
+	-DPKGLIBEXECDIR='"$(pkglibexecdir)"' -DSPANKDIR='"$(spankdir)"' \
+	-DSLURM_BINDIR='"$(slurmbindir)"' -DTOP_SRCDIR='"$(abs_top_srcdir)"' \
+	-DTOP_BUILDDIR='"$(abs_top_builddir)"'
+AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
+	-Wvla -Wno-missing-field-initializers -fstack-protector-strong $(WERROR)
+AM_LDFLAGS = -Wl,-z,relro -Wl,--as-needed
+
+# libcore is what Slurm's processes may load: it needs libc and iniparser alone.
+# libcommand is for the trainrig command: GPU libraries, JSON, and users' files.
+noinst_LTLIBRARIES = lib/libcore.la lib/libcommand.la
+lib_libcore_la_SOURCES =
+lib_libcore_la_LIBADD = $(INIPARSER_LIBS)
+lib_libcommand_la_SOURCES =
+lib_libcommand_la_LIBADD = $(JSON_C_LIBS) -ldl
+
+bin_PROGRAMS =
+pkglibexec_PROGRAMS =
+cli_trainrig_SOURCES =
+plugin_spank_trainrig_la_SOURCES =
+check_LTLIBRARIES =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = LICENSE
+
+# A test program is built from the .c file of its own name, and links both libraries.
+unit_tests =
+test_tools =
+LDADD = lib/libcommand.la lib/libcore.la $(CMOCKA_LIBS)
+if HAVE_CMOCKA
+check_PROGRAMS = $(unit_tests) $(test_tools)
+TESTS = $(unit_tests)
+else
+check-local:
+	@echo "make check needs cmocka: install it and run configure again" >&2; exit 1
+endif
+
+include lib/base/local.mk
+include lib/policy/local.mk
+include lib/layout/local.mk
+include lib/alloc/local.mk
+include lib/profile/local.mk
+include lib/tma/local.mk
+include lib/gpu/local.mk
+include lib/job/local.mk
+include lib/device/local.mk
+include lib/config/local.mk
+include lib/script/local.mk
+include lib/lint/local.mk
+include lib/admin/local.mk
+include cli/local.mk
+include plugin/local.mk
+include contrib/local.mk
+include docs/local.mk
+include tests/local.mk

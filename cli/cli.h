@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#ifndef TRAINRIG_CLI_H
+#define TRAINRIG_CLI_H
+
+#include "base/text.h"
+
+enum {
+	EXIT_ACCEPTED = 0, /* or healthy */
+	EXIT_REFUSED = 1,  /* or faulty */
+	EXIT_TROUBLE = 2,  /* could not run */
+};
+
+/* Prints "trainrig: ..." as one printable line on stderr. Returns EXIT_TROUBLE. */
+int cli_fail(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/*
+ * Reports the option that getopt_long() just rejected with RESULT, '?' or ':' (so start its option
+ * string with ':'), and points to the subcommand's --help. Returns EXIT_TROUBLE.
+ */
+int cli_bad_option(int result, char **argv);
+
+/* Each subcommand gets its own name as argv[0], and returns the exit status. */
+
+#endif

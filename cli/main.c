@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/spelling.h"
+#include "cli/cli.h"
+
+static const struct command {
+	const char *name;
+	int (*run)(int argc, char **argv);
+	const char *summary; /* NULL for the helpers that trainrig runs itself */
+} commands[] = {
+	{ 0 },
+};
+
+static void print_usage(FILE *to)
+{
+	fputs("Usage: trainrig COMMAND [OPTION]...\n\n", to);
+	for (const struct command *command = commands; command->name; command++)
+		if (command->summary)
+			fprintf(to, "  %-9s %s\n", command->name, command->summary);
+	fputs("\n'trainrig COMMAND --help' lists a command's options.\n"
+	      "Exit status: 0 accepted or healthy, 1 refused or faulty, 2 could not run.\n",
+	      to);
+}
+
+static int dispatch(int argc, char **argv)
+{
+	struct spelling guess = { span_of(argv[0]) };
+
+	if (streq(argv[0], "--help") || streq(argv[0], "-h") || streq(argv[0], "help")) {
+		print_usage(stdout);
+		return EXIT_ACCEPTED;
+	}
+	if (streq(argv[0], "--version") || streq(argv[0], "-V")) {
+		puts("trainrig " PACKAGE_VERSION " (for Slurm " SLURM_RELEASE ")");
+		return EXIT_ACCEPTED;
+	}
+	for (const struct command *command = commands; command->name; command++) {
+		if (streq(argv[0], command->name))
+			return command->run(argc, argv);
+		if (command->summary)
+			spelling_offer(&guess, command->name);
+	}
+	if (guess.best && guess.distance <= 2)
+		return cli_fail("unknown command %s; did you mean '%s'?", QUOTE(argv[0]),
+				guess.best);
+	return cli_fail("unknown command %s; see 'trainrig --help'", QUOTE(argv[0]));
+}
+
+int main(int argc, char **argv)
+{
+	int status;
+
+	if (argc < 2) {
+		print_usage(stderr);
+		return EXIT_TROUBLE;
+	}
+	status = dispatch(argc - 1, argv + 1);
+	if (fflush(stdout) != 0 || ferror(stdout))
+		return cli_fail("cannot write the output: %s", strerror(errno));
+	return status;
+}

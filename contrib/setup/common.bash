@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: Apache-2.0
+# Shared by the set-up scripts, the demo and the tests.
+
+top=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+cache=${TRAINRIG_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/trainrig}
+PATH=$PATH:/usr/sbin:/sbin
+export top cache
+
+say() { printf '%s\n' "$*" >&2; }
+
+die() {
+	say "${0##*/}: $*"
+	exit 2
+}
+
+as_root() {
+	if [ "$(id -u)" = 0 ]; then
+		"$@"
+	elif command -v sudo >/dev/null; then
+		sudo "$@"
+	else
+		die "need root, or sudo, to run: $*"
+	fi
+}
+
+# cached DIR RECIPE CMD...: runs CMD to fill DIR, unless a finished run with this RECIPE did.
+cached() {
+	local dir=$1 recipe=$2
+	shift 2
+	mkdir -p "${dir%/*}"
+	(
+		flock 9
+		[ "$(cat "$dir.done" 2>/dev/null)" != "$recipe" ] || exit 0
+		rm -rf "$dir" "$dir.done"
+		"$@" >&2 9>&- || exit
+		printf '%s\n' "$recipe" >"$dir.done"
+	) 9>"$dir.lock"
+}

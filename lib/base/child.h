@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#ifndef TRAINRIG_BASE_CHILD_H
+#define TRAINRIG_BASE_CHILD_H
+
+#include <sys/types.h>
+
+#include "base/text.h"
+
+enum child_end {
+	CHILD_EXITED,	   /* `code` is its status, or -1 if the caller ignores SIGCHLD */
+	CHILD_SIGNALED,	   /* `code` is the signal */
+	CHILD_TIMED_OUT,   /* killed at the deadline */
+	CHILD_OVERFLOWED,  /* killed for writing more than `output_max` */
+	CHILD_NOT_STARTED, /* `code` is errno */
+};
+
+/* A program to run with no shell. Set the first group and zero the rest. */
+struct child {
+	const char *const *argv; /* argv[0] is the program's path; PATH is not searched */
+	const char *const *envp; /* NULL gives an empty environment */
+	uint64_t timeout_ms;
+	size_t output_max; /* 0 means 1 MiB */
+
+	enum child_end end;
+	int code;
+	bool unkillable; /* still there after SIGKILL: stuck in the kernel, and left behind */
+	struct text
+		output; /* what it wrote to stdout, even if it then failed; the caller frees it */
+
+	pid_t pid;
+	int fd;
+};
+
+/*
+ * Runs COUNT children at once, and returns when each has ended or passed its deadline. No wait is
+ * unbounded. A child has /dev/null for stdin and stderr, no other descriptor, default signals and
+ * a process group of its own. It keeps only the caller's effective uid and gid, so root's real uid
+ * is dropped for good inside slurmstepd's user_init. It is killed if the calling thread ends.
+ */
+void child_run(struct child *children, size_t count);
+
+/* True if it ran to its end and reported no failure. */
+bool child_succeeded(const struct child *child);
+
+/* How it ended, to follow its name in a sentence: "did not finish within 2000 ms". */
+struct quoted child_describe(const struct child *child);
+
+#endif

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#ifndef TRAINRIG_BASE_ENV_H
+#define TRAINRIG_BASE_ENV_H
+
+#include <stddef.h>
+
+#include "base/util.h"
+
+/* The value of NAME in ENV, a NULL-ended array of NAME=value like environ, or NULL. */
+const char *env_get(char *const *env, const char *name);
+
+struct env_change {
+	char *name;
+	char *value; /* NULL unsets the variable */
+};
+
+/* What to do to a task's environment. Zero it to start and env_changes_free() it to end. */
+struct env_changes {
+	struct env_change *items;
+	size_t count;
+	bool failed; /* memory ran out, and a change is missing */
+};
+
+/* A later change of a name replaces an earlier one. */
+void env_set(struct env_changes *changes, const char *name, const char *format, ...)
+	PRINTF_LIKE(3, 4);
+void env_unset(struct env_changes *changes, const char *name);
+
+/* NULL if NAME is left alone. */
+const struct env_change *env_changes_find(const struct env_changes *changes, const char *name);
+
+void env_changes_free(struct env_changes *changes);
+
+#endif

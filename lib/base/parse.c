@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "base/parse.h"
+
+#include <inttypes.h>
+#include <strings.h>
+
+struct span span_of(const char *string)
+{
+	return (struct span){ string, string ? strlen(string) : 0 };
+}
+
+static bool is_blank(char c)
+{
+	return c == ' ' || c == '\t';
+}
+
+struct span span_trim(struct span span)
+{
+	while (span.length && is_blank(span.at[0]))
+		span.at++, span.length--;
+	while (span.length && is_blank(span.at[span.length - 1]))
+		span.length--;
+	return span;
+}
+
+bool span_is(struct span span, const char *string)
+{
+	return span.at && strlen(string) == span.length && !memcmp(span.at, string, span.length);
+}
+
+bool span_is_nocase(struct span span, const char *string)
+{
+	return span.at && strlen(string) == span.length &&
+	       !strncasecmp(span.at, string, span.length);
+}
+
+bool span_next(struct span *rest, char separator, struct span *item)
+{
+	const char *end;
+
+	if (!rest->at)
+		return false;
+	end = memchr(rest->at, separator, rest->length);
+	if (!end) {
+		*item = span_trim(*rest);
+		*rest = (struct span){ 0 };
+		return true;
+	}
+	*item = span_trim((struct span){ rest->at, (size_t)(end - rest->at) });
+	rest->length -= (size_t)(end - rest->at) + 1;
+	rest->at = end + 1;
+	return true;
+}
+
+bool span_split(struct span span, char separator, struct span *left, struct span *right)
+{
+	*left = (struct span){ 0 };
+	span_next(&span, separator, left);
+	*right = span_trim(span);
+	return span.at != NULL;
+}
+
+int parse_number(struct span span, uint64_t min, uint64_t max, uint64_t *out, struct error *error)
+{
+	bool valid = span.length > 0;
+	uint64_t value = 0;
+
+	for (size_t i = 0; valid && i < span.length; i++)
+		valid = span.at[i] >= '0' && span.at[i] <= '9' &&
+			!__builtin_mul_overflow(value, 10, &value) &&
+			!__builtin_add_overflow(value, (uint64_t)(span.at[i] - '0'), &value);
+	if (!valid || value < min || value > max) {
+		error_set(error, "expected a whole number from %" PRIu64 " to %" PRIu64, min, max);
+		return -1;
+	}
+	*out = value;
+	return 0;
+}
+
+int parse_bool(struct span span, bool *out, struct error *error)
+{
+	static const char *const words[] = { "no", "yes", "false", "true", "off", "on", "0", "1" };
+
+	for (size_t i = 0; i < COUNT_OF(words); i++) {
+		if (span_is_nocase(span, words[i])) {
+			*out = i % 2;
+			return 0;
+		}
+	}
+	return error_set(error, "expected yes or no");
+}
+
+int parse_duration_ms(struct span span, uint64_t *out, struct error *error)
+{
+	static const struct {
+		const char *name;
+		uint64_t ms;
+	} units[] = {
+		{ "ms", 1 }, { "s", 1000 }, { "m", 60000 }, { "h", 3600000 }, { "d", 86400000 }
+	};
+	const uint64_t year = 365 * 86400000ULL;
+	struct span digits = { span.at, 0 }, unit;
+	uint64_t count;
+
+	if (span_is(span, "0")) {
+		*out = 0;
+		return 0;
+	}
+	while (digits.length < span.length && span.at[digits.length] >= '0' &&
+	       span.at[digits.length] <= '9')
+		digits.length++;
+	unit = span_trim((struct span){ span.at + digits.length, span.length - digits.length });
+	for (size_t i = 0; i < COUNT_OF(units); i++) {
+		if (span_is(unit, units[i].name) &&
+		    parse_number(digits, 0, year / units[i].ms, &count, NULL) == 0) {
+			*out = count * units[i].ms;
+			return 0;
+		}
+	}
+	return error_set(error, "expected a duration such as 500ms, 15s, 2m or 6h");
+}
+
+int parse_version(struct span span, unsigned *out, struct error *error)
+{
+	uint64_t parts[3] = { 0 };
+	size_t count = 0;
+	bool valid = span.at != NULL;
+	struct span part;
+
+	while (valid && span_next(&span, '.', &part))
+		valid = count < COUNT_OF(parts) &&
+			parse_number(part, 0, 999, &parts[count++], NULL) == 0;
+	if (!valid)
+		return error_set(error, "expected a version such as 9.0");
+	*out = VERSION_OF(parts[0], parts[1]);
+	return 0;
+}

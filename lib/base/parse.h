@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#ifndef TRAINRIG_BASE_PARSE_H
+#define TRAINRIG_BASE_PARSE_H
+
+#include <stddef.h>
+
+#include "base/error.h"
+
+/* The largest count that an option takes, and the longest value. */
+#define COUNT_MAX ((uint64_t)INT32_MAX)
+#define VALUE_MAX 4096
+
+/* Part of a string that someone else owns. */
+struct span {
+	const char *at;
+	size_t length;
+};
+
+/* For printf's "%.*s". */
+#define SPAN_ARGS(span) (int)(span).length, (span).at
+#define QUOTE_SPAN(span) QUOTE_N((span).at, (span).length)
+
+/* NULL gives a span with no items. */
+struct span span_of(const char *string);
+struct span span_trim(struct span span);
+bool span_is(struct span span, const char *string);
+bool span_is_nocase(struct span span, const char *string);
+
+/*
+ * Takes the next SEPARATOR-delimited item off REST, trimmed of blanks. Empty items count, so
+ * "a,,b" has three and "" has one. Returns false after the last.
+ */
+bool span_next(struct span *rest, char separator, struct span *item);
+
+/* Splits at the first SEPARATOR and trims both sides. False, with all in LEFT, if there is none. */
+bool span_split(struct span span, char separator, struct span *left, struct span *right);
+
+/*
+ * These take the whole span or fail: no sign, blank, fraction or trailing text. They return 0, or
+ * -1 with what was expected in ERROR ("expected ..."); the caller adds the name and the value.
+ */
+int parse_number(struct span span, uint64_t min, uint64_t max, uint64_t *out, struct error *error);
+
+/* yes/no, true/false, on/off or 1/0, in any case. */
+int parse_bool(struct span span, bool *out, struct error *error);
+
+/* A whole number and a unit (ms, s, m, h, d), or 0. At most a year. */
+int parse_duration_ms(struct span span, uint64_t *out, struct error *error);
+
+/* MAJOR[.MINOR[.PATCH]] as VERSION_OF(major, minor); the patch level is dropped. */
+#define VERSION_OF(major, minor) ((unsigned)(major)*1000U + (unsigned)(minor))
+int parse_version(struct span span, unsigned *out, struct error *error);
+
+#endif

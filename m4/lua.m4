@@ -1,0 +1,1 @@
+AC_DEFUN([TRAINRIG_LUA], [])
