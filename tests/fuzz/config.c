@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Any bytes give figures in range, or an error that names the file. */
+#include <stdlib.h>
+
+#include "config/config.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct config_figures f;
+	struct error error = { "" };
+	int result = config_parse("file", (struct span){ (const char *)data, size }, &f, &error);
+	uint64_t all = f.layers | f.heads | f.kv_heads | f.experts | f.global_batch |
+		       f.micro_batch | f.grad_accum;
+
+	if (result == 0 ? all > COUNT_MAX : all != 0 || !after_prefix(error.text, "file:"))
+		abort();
+	return 0;
+}
