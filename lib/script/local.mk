@@ -1,1 +1,2 @@
 # SPDX-License-Identifier: Apache-2.0
+lib_libcore_la_SOURCES += lib/script/rules.c lib/script/rules.h
