@@ -1,1 +1,16 @@
 # SPDX-License-Identifier: Apache-2.0
+lib_libcore_la_SOURCES += \
+	lib/profile/profile.c lib/profile/profile.h \
+	lib/profile/ranks.c lib/profile/ranks.h \
+	lib/profile/schedule.c lib/profile/schedule.h
+
+# The hook is installed, and also built into the plugin, which copies it out for containers.
+hookdir = $(pkgdatadir)/python
+dist_hook_DATA = plugin/python/sitecustomize.py
+plugin_spank_trainrig_la_SOURCES += plugin/stage.c plugin/stage.h
+BUILT_SOURCES += plugin/hook_files.inc
+CLEANFILES += plugin/hook_files.inc
+EXTRA_DIST += plugin/python/embed
+
+plugin/hook_files.inc: plugin/python/embed $(dist_hook_DATA)
+	$(AM_V_GEN)$(MKDIR_P) plugin && (cd $(srcdir) && plugin/python/embed $(dist_hook_DATA)) >$@.tmp && mv $@.tmp $@
