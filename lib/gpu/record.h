@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* What the prolog leaves for a job's steps on one node, in a file that no user can change. */
+#ifndef TRAINRIG_GPU_RECORD_H
+#define TRAINRIG_GPU_RECORD_H
+
+#include "gpu/report.h"
+
+struct record {
+	char *partition, *account; /* NULL if Slurm gave none */
+	uint64_t node_gpus;	   /* the job's GPUs on this node */
+	uint64_t gpus;		   /* on all its nodes; 0 if none, or if the prolog can't tell */
+	bool gpus_known;
+	struct gpu_report *report; /* NULL if nothing was checked */
+};
+
+/*
+ * Each returns 0, or -1 with the cause in ERROR. errno is ENOENT where there is no record. A failed
+ * read leaves OUT zeroed, and a failed write leaves no older record behind.
+ */
+int record_read(const char *state_dir, const char *node, uint32_t job_id, struct record *out,
+		struct error *error);
+int record_write(const char *state_dir, const char *node, uint32_t job_id,
+		 const struct record *record, struct error *error);
+
+void record_remove(const char *state_dir, const char *node, uint32_t job_id);
+
+/* For what record_read() filled. */
+void record_free(struct record *record);
+
+#endif
