@@ -91,6 +91,8 @@ static uint64_t read_model_value(struct reader *reader, const char *key, struct 
 {
 	if (json_object_is_type(value, json_type_array))
 		return common_count(value);
+	if (json_object_is_type(value, json_type_object)) /* a figure for each part of the model */
+		return 0;
 	/* Models write "none" as null, 0 or -1. */
 	if (is_number(value) && json_object_get_double(value) <= 0)
 		return 0;

@@ -4,3 +4,4 @@ lib_libcommand_la_SOURCES += \
 	lib/config/document.c lib/config/document.h
 
 unit_tests += tests/unit/test_config
+test_tools += tests/tools/print_config

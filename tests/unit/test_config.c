@@ -84,7 +84,7 @@ TEST(a_figure_that_could_mislead_is_absent)
 		  "0 0 4 0 / 0 0 0" },
 		{ "{'num_key_value_heads':null,'num_kv_heads':2,'num_experts':0,'n_layer':-1}",
 		  "0 0 2 0 / 0 0 0" },
-		{ "{'num_experts':1}", "0 0 0 0 / 0 0 0" },
+		{ "{'num_experts':1,'n_layer':{'vision':5}}", "0 0 0 0 / 0 0 0" },
 		{ "{'model_type':'bert','train_batch_size':256}", "0 0 0 0 / 0 0 0" },
 		{ "{'train_batch_size':64,'elasticity':{'enabled':true}}", "0 0 0 0 / 0 0 0" },
 		{ "{'train_micro_batch_size_per_gpu':[1,2],'autotuning':{'enabled':true}}",

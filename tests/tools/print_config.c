@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Prints "layers heads kv_heads experts", or the error, for each file named. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "config/config.h"
+
+int main(int argc, char **argv)
+{
+	for (int i = 1; i < argc; i++) {
+		struct config_figures f;
+		struct error error;
+
+		if (config_read(argv[i], &f, &error) < 0)
+			puts(error.text);
+		else
+			printf("%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", f.layers,
+			       f.heads, f.kv_heads, f.experts);
+	}
+	return 0;
+}
