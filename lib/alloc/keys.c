@@ -73,15 +73,23 @@ size_t alloc_key_prefix(struct span text)
 	return best;
 }
 
+/* Lengths alone rule out most names, and measuring a distance is slow. */
+static void offer(struct spelling *guess, const char *name)
+{
+	size_t typed = guess->typed.length;
+
+	if (name && strlen(name) <= typed + EDITS_MAX && typed <= strlen(name) + EDITS_MAX)
+		spelling_offer(guess, name);
+}
+
 const char *alloc_key_guess(struct span name)
 {
 	struct spelling guess = { name };
 
 	for (const struct alloc_key *key = alloc_keys; key->name; key++) {
 		if (key->since)
-			spelling_offer(&guess, key->name);
-		if (key->alias)
-			spelling_offer(&guess, key->alias);
+			offer(&guess, key->name);
+		offer(&guess, key->alias);
 	}
 	return guess.distance <= EDITS_MAX ? guess.best : NULL;
 }

@@ -11,3 +11,4 @@ lib_libcore_la_SOURCES += \
 	lib/alloc/variables.c lib/alloc/variables.h
 
 unit_tests += tests/unit/test_alloc_settings tests/unit/test_alloc_merge
+test_tools += tests/bench/alloc_bench

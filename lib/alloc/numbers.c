@@ -74,12 +74,11 @@ static double mebibytes_in(struct span unit)
 		{ "G", "GB", "GiB" },
 		{ "T", "TB", "TiB" },
 	};
-	double size = 1.0 / 1024;
 
-	for (size_t i = 0; i < COUNT_OF(names); i++, size *= 1024)
+	for (size_t i = 0; i < COUNT_OF(names); i++)
 		for (size_t j = 0; j < COUNT_OF(names[i]); j++)
 			if (span_is_nocase(unit, names[i][j]))
-				return size;
+				return (double)(UINT64_C(1) << 10 * i) / 1024;
 	return 0;
 }
 
