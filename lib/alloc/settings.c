@@ -97,7 +97,7 @@ static bool is_word(struct span name)
 /* Returns the key's name, corrected if it is misspelt. */
 static struct span read_name(struct alloc_settings *settings, const char **at)
 {
-	struct span name = { *at, strcspn(*at, ":=,;") };
+	struct span name = { *at, strcspn(*at, ":=,;[") };
 	const char *guess;
 	size_t known;
 
@@ -154,19 +154,29 @@ static struct span read_value(const char **at, const struct alloc_key *key)
 	return take(at, (size_t)(end - start));
 }
 
-static void read_comma(struct alloc_settings *settings, const char **at, struct span name)
+static bool takes_number(const struct alloc_key *key)
+{
+	return key && (key->type == ALLOC_MEBIBYTES || key->type == ALLOC_POWER_OF_TWO ||
+		       key->type == ALLOC_FRACTION || key->type == ALLOC_OPEN_FRACTION);
+}
+
+static void read_comma(struct alloc_settings *settings, const char **at,
+		       const struct alloc_setting *item)
 {
 	const char *found = *at;
 
 	if (*found == ':')
 		alloc_fault(settings, ALLOC_RULE(FORM),
 			    "PyTorch before 2.10 needs ',' between settings, not ':'");
+	else if (streq(found, ";") && takes_number(item->key))
+		alloc_fault(settings, ALLOC_RULE(FORM),
+			    "PyTorch ignores a final ';' only after a number");
 	else if (*found == ';')
 		alloc_fault(settings, ALLOC_RULE(SYNTAX),
 			    "PyTorch needs ',' between settings, not ';'");
 	else if (*found && *found != ',')
 		alloc_fault(settings, ALLOC_RULE(SYNTAX), "PyTorch needs ',' after the value of %s",
-			    QUOTE_SPAN(name));
+			    QUOTE_SPAN(item->name));
 	if (*found && strchr(",;:", *found))
 		++*at;
 }
@@ -222,16 +232,17 @@ static void read_setting(struct alloc_settings *settings, const char **at)
 
 	if (settings->takes_none && span_is_nocase(item.name, "none") && strchr(",", **at)) {
 		settings->has_none = true;
-		read_comma(settings, at, item.name);
+		read_comma(settings, at, &item);
 		return;
 	}
 	item.key = alloc_key_find(item.name);
 	if (!is_word(item.name)) {
 		*at += strcspn(*at, ",;");
-		alloc_fault(settings, ALLOC_RULE(SYNTAX), "expected key:value, but %s is no key",
+		item.name.length = (size_t)(*at - item.name.at);
+		alloc_fault(settings, ALLOC_RULE(SYNTAX), "expected key:value, not %s",
 			    QUOTE_SPAN(item.name));
 		settings->beyond_repair = true;
-		read_comma(settings, at, item.name);
+		read_comma(settings, at, &item);
 		return;
 	}
 	read_colon(settings, at, &item);
@@ -245,7 +256,7 @@ static void read_setting(struct alloc_settings *settings, const char **at)
 		add_setting(settings, &item, value);
 	else
 		settings->beyond_repair = true;
-	read_comma(settings, at, item.name);
+	read_comma(settings, at, &item);
 }
 
 const struct alloc_setting *alloc_settings_find(const struct alloc_settings *settings,

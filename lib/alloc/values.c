@@ -172,7 +172,7 @@ static bool read_opaque(const struct alloc_reading *r)
 	for (size_t i = bracket; i < r->value.length - bracket; i++) {
 		unsigned char c = (unsigned char)r->value.at[i];
 
-		if (c < ' ' || c > '~' || c == '[' || c == ']') {
+		if (c < ' ' || c > '~' || c == '[' || c == ']' || (c == ',' && !bracket)) {
 			alloc_fault(r->settings, ALLOC_RULE(SYNTAX),
 				    "%s is neither a value nor a list", QUOTE_SPAN(r->value));
 			return false;
@@ -200,8 +200,10 @@ static bool read_reserve(const struct alloc_reading *r)
 {
 	if (r->value.at[0] == '[')
 		return alloc_expected(r, "a share such as 0.5, or GiB such as 40G");
+	if (!read_opaque(r))
+		return false;
 	check_reserve(r, r->value);
-	return read_opaque(r);
+	return true;
 }
 
 static bool read_reserves(const struct alloc_reading *r)

@@ -138,6 +138,7 @@ TEST(evident_faults_get_the_corrected_string)
 		{ "roundup_power2_divisions:[1GB:4]", "alloc.misread", ":[1024:4]'" },
 		{ "max_split_size_mb:128MiB", "alloc.form", "try 'max_split_size_mb:128'" },
 		{ "expandable_segments,True", "alloc.form", "try 'expandable_segments:True'" },
+		{ "max_split_size_mb:128;", "alloc.form", "try 'max_split_size_mb:128'" },
 		{ "backend:native\r", "alloc.form", "try 'backend:native'" },
 	};
 
@@ -161,7 +162,8 @@ TEST(other_faults_get_the_cause_and_no_guess)
 		{ "roundup_power2_divisions:[256]", "alloc.value", "a whole number, not ''" },
 		{ "roundup_power2_divisions:[256:3]", "alloc.value", "a power of two, not '3'" },
 		{ "expandable_segments_reserve_by_class:[a]", "alloc.value", "not '[a]'" },
-		{ "$SETTINGS", "alloc.syntax", "'$SETTINGS' is no key" },
+		{ "$SETTINGS", "alloc.syntax", "key:value, not '$SETTINGS'" },
+		{ "expandable_segments_reserve:0,5", "alloc.syntax", "neither a value nor a list" },
 		{ "novel:[1", "alloc.syntax", "has no ']'" },
 		{ "novel:a]", "alloc.syntax", "neither a value nor a list" },
 	};
