@@ -18,20 +18,18 @@
 #define NAP_MIN_US 50
 #define NAP_MAX_US 20000
 
-static void close_on_exec_from(int first)
+static void close_from(int first)
 {
 #ifdef SYS_close_range
-	const unsigned close_range_cloexec = 1U << 2;
-
-	if (syscall(SYS_close_range, first, ~0U, close_range_cloexec) == 0)
+	if (syscall(SYS_close_range, first, ~0U, 0) == 0)
 		return;
 #endif
 	for (int fd = first, last = getdtablesize(); fd < last && fd < 65536; fd++)
-		fcntl(fd, F_SETFD, FD_CLOEXEC);
+		close(fd);
 }
 
 /* After fork() in a program with threads: only async-signal-safe calls. Returns on failure. */
-static void become(const struct child *child, int output, pid_t parent)
+static void become(const struct child *child, pid_t parent)
 {
 	static const char *const empty[] = { NULL };
 	uid_t uid = geteuid();
@@ -49,10 +47,12 @@ static void become(const struct child *child, int output, pid_t parent)
 	/* Changing ids clears the death signal, so it is set after them. */
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
 		return;
-	if (dup2(output, STDOUT_FILENO) < 0 || (null = open("/dev/null", O_RDWR)) < 0 ||
-	    dup2(null, STDIN_FILENO) < 0 || dup2(null, STDERR_FILENO) < 0)
+	if ((null = open("/dev/null", O_RDWR)) < 0 || dup2(null, STDIN_FILENO) < 0 ||
+	    dup2(null, STDERR_FILENO) < 0)
 		return;
-	close_on_exec_from(STDERR_FILENO + 1);
+	close_from(STDERR_FILENO + 1);
+	if (!child->argv)
+		_exit(child->work(child->data));
 	execve(child->argv[0], (char *const *)child->argv,
 	       (char *const *)(child->envp ? child->envp : empty));
 }
@@ -84,14 +84,15 @@ static void start(struct child *child)
 	child->end = CHILD_NOT_STARTED;
 	child->fd = -1;
 	child->pid = 0;
-	if (access(child->argv[0], X_OK) < 0 || open_pipe(ends) < 0) {
+	if ((child->argv && access(child->argv[0], X_OK) < 0) || open_pipe(ends) < 0) {
 		child->code = errno;
 		return;
 	}
 	child->pid = fork();
 	if (child->pid == 0) {
-		become(child, ends[1], parent);
-		_exit(write(ends[1], &errno, sizeof(errno)) < 0 ? EXIT_FAILURE : EXEC_FAILED);
+		if (dup2(ends[1], STDOUT_FILENO) >= 0)
+			become(child, parent);
+		_exit(write(STDOUT_FILENO, &errno, sizeof(errno)) < 0 ? EXIT_FAILURE : EXEC_FAILED);
 	}
 	child->code = errno;
 	close(ends[1]);

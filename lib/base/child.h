@@ -19,6 +19,10 @@ struct child {
 	const char *const *argv; /* argv[0] is the program's path; PATH is not searched */
 	const char *const *envp; /* NULL gives an empty environment */
 	uint64_t timeout_ms;
+	/* With no argv, the child calls this and exits. It may make only async-signal-safe calls.
+	 */
+	int (*work)(const void *data);
+	const void *data;
 	size_t output_max; /* 0 means 1 MiB */
 
 	enum child_end end;

@@ -52,6 +52,16 @@ bool span_next(struct span *rest, char separator, struct span *item)
 	return true;
 }
 
+bool next_word(const char **rest, struct span *word)
+{
+	if (!*rest)
+		return false;
+	word->at = *rest + strspn(*rest, ", \t");
+	word->length = strcspn(word->at, ", \t");
+	*rest = word->at + word->length;
+	return word->length > 0;
+}
+
 bool span_split(struct span span, char separator, struct span *left, struct span *right)
 {
 	*left = (struct span){ 0 };

@@ -32,6 +32,9 @@ bool span_is_nocase(struct span span, const char *string);
  */
 bool span_next(struct span *rest, char separator, struct span *item);
 
+/* Takes the next word off REST, which may be NULL. Commas and blanks, in any number, part words. */
+bool next_word(const char **rest, struct span *word);
+
 /* Splits at the first SEPARATOR and trims both sides. False, with all in LEFT, if there is none. */
 bool span_split(struct span span, char separator, struct span *left, struct span *right);
 

@@ -32,6 +32,16 @@ static inline uint64_t times(uint64_t a, uint64_t b)
 	return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
 }
 
+/* FNV-1a. It tells texts apart, but is no defence against one that was made to collide. */
+static inline uint64_t hash_bytes(const char *bytes, size_t length)
+{
+	uint64_t hash = 0xcbf29ce484222325ULL;
+
+	for (size_t i = 0; i < length; i++)
+		hash = (hash ^ (unsigned char)bytes[i]) * 0x100000001b3ULL;
+	return hash;
+}
+
 static inline const char *plural(uint64_t count)
 {
 	return count == 1 ? "" : "s";

@@ -76,6 +76,9 @@ extern const struct rule layout_rules[];
 #define BIT(number) (1U << (number))
 #define ALL_LAYOUT_RULES (BIT(LAYOUT_RULE_COUNT) - 1)
 
+/* RULE as a set, which is empty if it is another subject's rule. */
+unsigned layout_rule_bit(const struct rule *rule);
+
 /* "tp", "global_batch", "kv_heads". */
 const char *figure_name(enum figure figure);
 

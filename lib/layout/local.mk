@@ -5,3 +5,4 @@ lib_libcore_la_SOURCES += \
 	lib/layout/fix.c lib/layout/fix.h \
 	lib/layout/framework.c lib/layout/framework.h \
 	lib/layout/worlds.c lib/layout/worlds.h
+lib_libcommand_la_SOURCES += lib/layout/plan.c lib/layout/plan.h

@@ -96,3 +96,11 @@ const struct rule layout_rules[LAYOUT_RULE_COUNT + 1] = {
 					"Raise the global batch or vpp, or lower the micro-batch, "
 					"pp or the node count." },
 };
+
+unsigned layout_rule_bit(const struct rule *rule)
+{
+	for (enum layout_rule i = 0; i < LAYOUT_RULE_COUNT; i++)
+		if (rule == &layout_rules[i])
+			return BIT(i);
+	return 0;
+}

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "job/carried.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "job/rendezvous.h"
+#include "job/world.h"
+
+struct quoted carried_option_name(int id)
+{
+	struct quoted name;
+
+	snprintf(name.text, sizeof(name.text), CARRIED_PREFIX "_SLURM_SPANK_OPTION_trainrig_%s",
+		 option_table[id].name);
+	for (char *dash = name.text; (dash = strchr(dash, '-'));)
+		*dash = '_';
+	return name;
+}
+
+void carried_read(char *const *env, struct job *job)
+{
+	for (int id = 0; id < OPTION_COUNT; id++)
+		if (!job->options.value[id])
+			options_set(&job->options, id, env_get(env, carried_option_name(id).text));
+	if (job->options.value[OPTION_CONFIG] &&
+	    layout_parse(env_get(env, CARRIED_CONFIG), FIGURE_GLOBAL_BATCH, &job->config, NULL) < 0)
+		job->config = (struct layout){ 0 };
+}
+
+void carried_write(const struct job *job, struct env_changes *out)
+{
+	struct text shape = { 0 }, config = { 0 };
+
+	if (!options_given(&job->options))
+		return;
+	shape_encode(&job->shape, &shape);
+	env_set(out, CARRIED_SHAPE, "%s", shape.failed ? "unknown" : text_string(&shape));
+	layout_format(&job->config, &config);
+	if (config.length && !config.failed)
+		env_set(out, CARRIED_CONFIG, "%s", text_string(&config));
+	else
+		env_unset(out, CARRIED_CONFIG);
+	text_free(&shape);
+	text_free(&config);
+}
+
+void carried_drop_told(char *const *env, struct verdict *verdict, struct env_changes *out)
+{
+	const char *before = env_get(env, CARRIED_TOLD);
+	struct findings *findings = &verdict->findings;
+	struct text told = { 0 };
+
+	for (size_t i = findings->count; i-- > 0;) {
+		const char *message = findings->items[i].message;
+		char mark[16];
+
+		snprintf(mark, sizeof(mark), "%08" PRIx32 ".",
+			 (uint32_t)hash_bytes(message, strlen(message)));
+		if (findings->items[i].level == LEVEL_REFUSE)
+			continue;
+		if (before && strstr(before, mark))
+			findings_remove(findings, i);
+		else
+			text_add(&told, mark);
+	}
+	if (told.length)
+		env_set(out, CARRIED_TOLD, "%s%.*s", text_string(&told), VALUE_MAX,
+			before ? before : "");
+	text_free(&told);
+}
+
+void carried_clear(char *const *env, struct env_changes *out)
+{
+	static const char *const own[] = { CARRIED_SHAPE, CARRIED_CONFIG, CARRIED_TOLD };
+
+	if (env_get(env, CARRIED_SHAPE))
+		world_unexport(out);
+	rendezvous_export(NULL, env, out);
+	for (size_t i = 0; i < COUNT_OF(own); i++)
+		if (env_get(env, own[i]))
+			env_unset(out, own[i]);
+	for (int id = 0; id < OPTION_COUNT; id++)
+		if (env_get(env, carried_option_name(id).text))
+			env_unset(out, carried_option_name(id).text);
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#ifndef TRAINRIG_JOB_CONFIG_FILES_H
+#define TRAINRIG_JOB_CONFIG_FILES_H
+
+#include "job/job.h"
+
+/* `trainrig read-config FILE` answers with one of these words, a space, and figures or a cause. */
+#define CONFIG_COMMAND "read-config"
+#define CONFIG_FIGURES "figures"
+#define CONFIG_OWN_DP "own-dp" /* figures, of a file with parallel sizes of its own */
+#define CONFIG_MISSING "missing"
+#define CONFIG_INVALID "invalid"
+
+/*
+ * Reads the job's --train-config files, each in a child of HELPER (the trainrig command) with a
+ * deadline, into its `config` and `known`. A later file's figures replace an earlier one's.
+ */
+void config_files_read(const char *helper, struct job *job);
+
+#endif

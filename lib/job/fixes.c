@@ -1,0 +1,199 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Turns the layouts that would pass into the flags that ask for them. */
+#include <inttypes.h>
+
+#include "job/world.h"
+
+enum way_kind {
+	BY_WORLD,    /* --train-world */
+	BY_NODES,    /* more or fewer nodes, each as before */
+	BY_PER_NODE, /* the same nodes, with more or fewer GPUs each */
+	BY_TOTAL,    /* more or fewer GPUs, wherever Slurm puts them */
+};
+
+struct ways {
+	struct fix_request request;
+	enum way_kind kinds[FIX_WAYS_MAX];
+};
+
+static void add_way(struct ways *ways, enum way_kind kind, uint64_t ranks, uint64_t max)
+{
+	ways->kinds[ways->request.way_count] = kind;
+	ways->request.ways[ways->request.way_count++] = (struct world_range){ ranks, 1, max };
+}
+
+/* The GPUs of a node, taking a job-wide total as evenly spread. 0 if it can't be. */
+static uint64_t even_share(const struct placement *placement)
+{
+	const struct extent *extent = &placement->extent;
+	uint64_t nodes = extent->min_nodes, unit = extent->per_task ? extent->per_task : 1;
+
+	if (extent->per_node || !nodes || nodes != extent->max_nodes)
+		return extent->per_node;
+	return extent->min_gpus % times(nodes, unit) ? 0 : extent->min_gpus / nodes;
+}
+
+static void find_ways(const struct placement *placement, struct ways *ways)
+{
+	const struct shape *shape = &placement->job->shape;
+	const struct extent *extent = &placement->extent;
+	uint64_t share = even_share(placement), unit = extent->per_task ? extent->per_task : 1;
+	uint64_t room = placement->site_per_node > share ? placement->site_per_node : share;
+	uint64_t limit = placement->job->node_limit;
+	bool asks_by_number = extent_of(shape, 0).has_gpus;
+
+	if (placement->world_declared) {
+		uint64_t most = shape->heterogeneous ? 0 : extent->max_gpus;
+
+		add_way(ways, BY_WORLD, 1, most ? most : placement->layout.world);
+		ways->request.world_must_change = most && placement->layout.world > most;
+		return;
+	}
+	if (share && extent->min_nodes && !shape->value[RESOURCE_NODELIST])
+		add_way(ways, BY_NODES, share, limit ? limit : COUNT_MAX);
+	if (share && extent->max_nodes == 1 && asks_by_number)
+		add_way(ways, BY_PER_NODE, unit, room / unit);
+	if (!share && extent->min_gpus)
+		add_way(ways, BY_TOTAL, unit, limit ? extent->min_gpus / unit : COUNT_MAX);
+}
+
+/* Changes RESOURCE in TRIAL and adds its flag, unless it has that count already. */
+static void change(struct shape *trial, enum resource resource, uint64_t count, struct text *flags)
+{
+	struct text value = { 0 };
+
+	if (count == shape_count(trial, resource) &&
+	    (resource != RESOURCE_NODES || count == shape_max_nodes(trial)))
+		return;
+	shape_respell(trial, resource, count, &value);
+	shape_set(trial, resource, text_string(&value), NULL);
+	text_separate(flags, " ");
+	text_printf(flags, "--%s=%s", resource_table[resource].name, text_string(&value));
+	text_free(&value);
+}
+
+static void change_if_given(struct shape *trial, enum resource resource, uint64_t count,
+			    struct text *flags)
+{
+	if (shape_count(trial, resource) && count)
+		change(trial, resource, count, flags);
+}
+
+/* Keeps what the tasks were: one for each GPU, so many GPUs each, or so many to a node. */
+static uint64_t tasks_per_node(const struct placement *placement, uint64_t share)
+{
+	const struct shape *shape = &placement->job->shape;
+	uint64_t before = shape_count(shape, RESOURCE_NTASKS_PER_NODE);
+
+	if (placement->extent.per_task)
+		return share / placement->extent.per_task;
+	if (!before)
+		before = shape_count(shape, RESOURCE_NTASKS) / placement->extent.max_nodes;
+	return before == even_share(placement) && before > 1 ? share : before;
+}
+
+/*
+ * Adds every resource flag that must change for NODES nodes of SHARE GPUs, or for SHARE GPUs in all
+ * if NODES is 0. Returns false if these flags would not give that many.
+ */
+static bool spell_resources(const struct placement *placement, uint64_t nodes, uint64_t share,
+			    struct text *flags)
+{
+	uint64_t gpus = nodes ? nodes * share : share, per_task = placement->extent.per_task;
+	struct extent result;
+	struct shape trial;
+
+	shape_copy(&trial, &placement->job->shape);
+	trial.allocated_nodes = 0;
+	if (nodes) {
+		uint64_t tasks = tasks_per_node(placement, share);
+
+		if (nodes != placement->extent.min_nodes || nodes != placement->extent.max_nodes)
+			change(&trial, RESOURCE_NODES, nodes, flags);
+		change_if_given(&trial, RESOURCE_GRES, share, flags);
+		change_if_given(&trial, RESOURCE_GPUS_PER_NODE, share, flags);
+		change_if_given(&trial, RESOURCE_NTASKS_PER_NODE, tasks, flags);
+		change_if_given(&trial, RESOURCE_NTASKS, times(nodes, tasks), flags);
+	} else if (per_task) {
+		change_if_given(&trial, RESOURCE_NTASKS, gpus / per_task, flags);
+	}
+	change_if_given(&trial, RESOURCE_GPUS, gpus, flags);
+	result = extent_of(&trial, placement->site_per_node);
+	shape_free(&trial);
+	return extent_gpus(&result) == gpus && gpus >= result.min_nodes;
+}
+
+static bool spell_world(const struct placement *placement, const struct ways *ways,
+			const struct fix *fix, struct text *flags)
+{
+	const struct extent *extent = &placement->extent;
+	enum way_kind kind = ways->kinds[fix->way];
+
+	if (placement->world_declared || !fix->layout.world)
+		return true;
+	/* The fix holds for one size of a range, so it asks for that size. */
+	if (!(fix->changed & BIT(FIGURE_WORLD)))
+		return extent_gpus(extent) ||
+		       spell_resources(placement, extent->min_nodes, extent->per_node, flags);
+	if (kind == BY_NODES)
+		return spell_resources(placement, fix->units, even_share(placement), flags);
+	return spell_resources(placement, kind == BY_PER_NODE, fix->layout.world, flags);
+}
+
+static bool spell_fix(const struct placement *placement, const struct ways *ways,
+		      const struct fix *fix, struct verdict_fix *out)
+{
+	if (!spell_world(placement, ways, fix, &out->flags))
+		return false;
+	for (enum figure figure = placement->world_declared ? FIGURE_WORLD : FIGURE_TP;
+	     figure < FIGURE_LAYERS; figure++) {
+		if (fix->changed & BIT(figure)) {
+			text_separate(&out->flags, " ");
+			text_printf(&out->flags, "--%s=%" PRIu64, option_table[figure].name,
+				    fix->layout.figure[figure]);
+		}
+	}
+	layout_summarize(&fix->layout, &out->summary);
+	return true;
+}
+
+/* Where --train-world is right and the GPUs are too few, the nearest fix is more nodes. */
+static bool spell_more_nodes(const struct placement *placement, struct verdict_fix *out)
+{
+	uint64_t share = even_share(placement), world = placement->layout.world;
+
+	if (!share || placement->job->node_limit ||
+	    layout_broken(&placement->layout, placement->rules))
+		return false;
+	layout_summarize(&placement->layout, &out->summary);
+	return spell_resources(placement, (world + share - 1) / share, share, &out->flags);
+}
+
+static size_t keep_if(bool good, struct verdict_fix *fix)
+{
+	if (good && fix->flags.length && !fix->flags.failed)
+		return 1;
+	text_free(&fix->flags);
+	text_free(&fix->summary);
+	return 0;
+}
+
+size_t world_fix(const struct placement *placement, struct verdict_fix fixes[static FIXES_MAX])
+{
+	struct layout layout = placement->layout;
+	struct ways ways = { .request = { .layout = &layout, .rules = placement->rules } };
+	struct fix found[FIXES_MAX];
+	size_t count = 0, found_count;
+
+	if (!layout.world && !placement->job->on_node)
+		layout.world = placement->extent.min_gpus;
+	if (layout.world)
+		find_ways(placement, &ways);
+	if (ways.request.world_must_change)
+		count += keep_if(spell_more_nodes(placement, &fixes[0]), &fixes[0]);
+	found_count = layout_fix(&ways.request, found);
+	for (size_t i = 0; i < found_count && count < FIXES_MAX; i++)
+		count += keep_if(spell_fix(placement, &ways, &found[i], &fixes[count]),
+				 &fixes[count]);
+	return count;
+}

@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "job/job.h"
+
+#include <stdlib.h>
+
+static void select_by_gpus(const struct job *job, uint64_t site_per_node, struct selectors *out)
+{
+	struct extent extent = extent_of(&job->shape, site_per_node);
+
+	out->gpus_known =
+		!job->shape.heterogeneous && !job->is_step && (extent.no_gpus || extent.max_gpus);
+	out->min_gpus = extent.min_gpus;
+	out->max_gpus = extent.max_gpus;
+}
+
+struct selectors job_selectors(const struct job *job)
+{
+	struct selectors out = { .partition = job->shape.value[RESOURCE_PARTITION],
+				 .account = job->shape.value[RESOURCE_ACCOUNT],
+				 .uid = job->uid,
+				 .uid_known = job->uid_known };
+	struct settings so_far;
+
+	if (job->on_node) {
+		out.gpus_known = job->recorded_gpus_known;
+		out.min_gpus = out.max_gpus = job->recorded_gpus;
+		return out;
+	}
+	if (!out.partition && !job->is_step && !job->shape.unknown) {
+		site_settings(job->site, NULL, &so_far);
+		out.partition = so_far.default_partition;
+	}
+	select_by_gpus(job, 0, &out);
+	if (!out.gpus_known && job->shape.value[RESOURCE_EXCLUSIVE]) {
+		site_settings(job->site, &out, &so_far);
+		select_by_gpus(job, so_far.gpus_per_node, &out);
+	}
+	return out;
+}
+
+void job_settings(const struct job *job, struct settings *out)
+{
+	struct selectors selectors = job_selectors(job);
+
+	site_settings(job->site, &selectors, out);
+}
+
+static char *spell(const char *name, const char *value)
+{
+	struct text arg = { 0 };
+
+	text_printf(&arg, "--%s%s%s", name, value ? "=" : "", value ? value : "");
+	return text_take(&arg);
+}
+
+char **job_to_args(const struct job *job)
+{
+	char **args = calloc(RESOURCE_COUNT + OPTION_COUNT + 1, sizeof(*args));
+	bool failed = !args;
+	size_t count = 0;
+
+	for (int id = 0; !failed && id < RESOURCE_COUNT; id++) {
+		const char *value = job->shape.value[id];
+
+		if (value)
+			failed = !(args[count++] = spell(
+					   resource_table[id].name,
+					   value[0] || resource_table[id].argument ? value : NULL));
+	}
+	for (int id = 0; !failed && id < OPTION_COUNT; id++) {
+		const char *value = job->options.value[id];
+
+		if (value)
+			failed = !(args[count++] = spell(option_table[id].name,
+							 option_table[id].argument ? value : NULL));
+	}
+	if (failed)
+		job_args_free(args);
+	return failed ? NULL : args;
+}
+
+void job_args_free(char **args)
+{
+	for (size_t i = 0; args && args[i]; i++)
+		free(args[i]);
+	free(args);
+}
+
+void job_free(struct job *job)
+{
+	options_free(&job->options);
+	shape_free(&job->shape);
+	findings_free(&job->known);
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#ifndef TRAINRIG_JOB_JOB_H
+#define TRAINRIG_JOB_JOB_H
+
+#include "job/extent.h"
+#include "job/options.h"
+#include "job/site.h"
+
+/* Everything that a verdict rests on. Zero it to start and job_free() it to end. */
+struct job {
+	struct options options;
+	struct shape shape;
+	struct layout config;  /* the figures that the --train-config files gave */
+	struct findings known; /* found outside evaluate(): in files, scripts and GPUs */
+
+	const struct site *site; /* NULL for the defaults */
+	uid_t uid;
+	bool uid_known;
+	char *const *env;    /* may be NULL */
+	const char *workdir; /* where it was submitted; may be NULL */
+	bool is_step;	     /* an srun inside a job that has been judged itself */
+	uint64_t node_limit; /* for such a step, the nodes that its job has; else 0 */
+
+	/* On a node, `shape` has the partition and account of the prolog's record, or none. */
+	bool on_node;
+	bool recorded_gpus_known;
+	uint64_t recorded_gpus;
+};
+
+/* What the policy's scopes select this job by. The strings are the job's and the site's. */
+struct selectors job_selectors(const struct job *job);
+
+/* The settings that surely hold for it. */
+void job_settings(const struct job *job, struct settings *out);
+
+/*
+ * Its resources and options as arguments of `trainrig check`, in a NULL-ended array for
+ * job_args_free(). The shape's other members have no spelling there. NULL if memory ran out.
+ */
+char **job_to_args(const struct job *job);
+void job_args_free(char **args);
+
+void job_free(struct job *job);
+
+#endif

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#ifndef TRAINRIG_JOB_SHAPE_H
+#define TRAINRIG_JOB_SHAPE_H
+
+#include "base/parse.h"
+#include "base/text.h"
+
+enum resource {
+	RESOURCE_NODES,
+	RESOURCE_GRES,
+	RESOURCE_GPUS,
+	RESOURCE_GPUS_PER_NODE,
+	RESOURCE_GPUS_PER_SOCKET,
+	RESOURCE_GPUS_PER_TASK,
+	RESOURCE_TRES_PER_TASK,
+	RESOURCE_NTASKS,
+	RESOURCE_NTASKS_PER_NODE,
+	RESOURCE_NTASKS_PER_GPU,
+	RESOURCE_EXCLUSIVE,
+	RESOURCE_NODELIST, /* this and what follows does not travel with the job */
+	RESOURCE_NODEFILE,
+	RESOURCE_PARTITION,
+	RESOURCE_ACCOUNT,
+	RESOURCE_COUNT
+};
+
+struct resource_row {
+	const char *name; /* sbatch's long option */
+	char letter;	  /* and its short one, or 0 */
+	const char *argument;
+};
+
+extern const struct resource_row resource_table[RESOURCE_COUNT];
+
+/* The resources that a job or step asks for, as Slurm spells them. Zero it to start. */
+struct shape {
+	char *value[RESOURCE_COUNT];
+	bool heterogeneous; /* one component among several */
+	bool unknown;	    /* the request could not be seen, or not all of it */
+
+	/* Known only on the node; 0 elsewhere. */
+	uint64_t allocated_nodes;
+	uint64_t allocated_per_node; /* GPUs, where every node provably has as many */
+};
+
+/*
+ * Stores a copy of VALUE; NULL removes it. If Slurm would not take the value, it fails with what
+ * was expected in ERROR, and the shape becomes unknown.
+ */
+int shape_set(struct shape *shape, enum resource resource, const char *value, struct error *error);
+
+/* The resource with this long option (or its alias), or RESOURCE_COUNT. */
+enum resource resource_find(struct span name);
+
+void shape_copy(struct shape *to, const struct shape *from);
+void shape_free(struct shape *shape);
+
+/* The form in which a shape travels in a job's environment. Damaged text decodes as unknown. */
+void shape_encode(const struct shape *shape, struct text *out);
+void shape_decode(const char *encoded, struct shape *shape);
+
+/* A resource's number: its GPUs, its tasks, or the least of its nodes. 0 if it is absent. */
+uint64_t shape_count(const struct shape *shape, enum resource resource);
+
+/* The most nodes that --nodes allows, or 0. */
+uint64_t shape_max_nodes(const struct shape *shape);
+
+/* Adds RESOURCE's value to OUT with its number changed to COUNT, keeping GPU types and the rest. */
+void shape_respell(const struct shape *shape, enum resource resource, uint64_t count,
+		   struct text *out);
+
+#endif

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Which shape and options a step is judged by. ENV is the job's environment. */
+#ifndef TRAINRIG_JOB_STEPS_H
+#define TRAINRIG_JOB_STEPS_H
+
+#include "job/job.h"
+
+/*
+ * For an srun inside a job. JOB comes with the options typed on it and with srun's own request.
+ * It gains the job's other options. If it typed no layout or batch option, it takes the job's
+ * shape.
+ */
+void steps_inherit(char *const *env, struct job *job);
+
+/* On a node: fills JOB's shape. STEP_NODES is the step's node count, or 0 for the batch script. */
+void steps_resolve(char *const *env, uint64_t step_nodes, struct job *job);
+
+/* A variable that holds a count; 0 if it is absent or doesn't. */
+uint64_t steps_env_count(char *const *env, const char *name);
+
+#endif
