@@ -29,3 +29,22 @@ int cli_bad_option(int result, char **argv)
 	return cli_fail("%s %s; see 'trainrig %s --help'",
 			result == ':' ? "no value after" : "unknown option", QUOTE(word), argv[0]);
 }
+
+void cli_print_wrapped(const char *text, int indent, int column)
+{
+	const int width = 96;
+
+	for (bool first = true; *text; text += strspn(text, " "), first = false) {
+		int length = (int)strcspn(text, " ");
+
+		if (!first && column + 1 + length > width) {
+			putchar('\n');
+			column = 0;
+		}
+		column +=
+			printf("%*s%.*s", column < indent ? indent - column : column > 0 && !first,
+			       "", length, text);
+		text += length;
+	}
+	putchar('\n');
+}

@@ -19,6 +19,13 @@ int cli_fail(const char *format, ...) PRINTF_LIKE(1, 2);
  */
 int cli_bad_option(int result, char **argv);
 
+/* Prints TEXT and a newline, in lines that start at INDENT. The cursor is at COLUMN now. */
+void cli_print_wrapped(const char *text, int indent, int column);
+
 /* Each subcommand gets its own name as argv[0], and returns the exit status. */
+int check_main(int argc, char **argv);
+int explain_main(int argc, char **argv);
+int plan_main(int argc, char **argv);
+int read_config_main(int argc, char **argv);
 
 #endif

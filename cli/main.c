@@ -4,12 +4,19 @@
 
 #include "base/spelling.h"
 #include "cli/cli.h"
+#include "cli/lint.h"
+#include "job/config_files.h"
 
 static const struct command {
 	const char *name;
 	int (*run)(int argc, char **argv);
 	const char *summary; /* NULL for the helpers that trainrig runs itself */
 } commands[] = {
+	{ "check", check_main, "give the verdict that a submission would get, with no Slurm" },
+	{ "plan", plan_main, "list the layouts that pass for a model, a batch and some nodes" },
+	{ "explain", explain_main, "say why a rule exists and how to get past it" },
+	{ "lint", lint_main, "find hard-coded device APIs in source files" },
+	{ CONFIG_COMMAND, read_config_main },
 	{ 0 },
 };
 

@@ -1,0 +1,188 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* trainrig check: the verdict that a submission would get, with no Slurm. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "cli/request.h"
+#include "job/config_files.h"
+#include "job/render.h"
+
+struct check {
+	struct job typed;
+	struct site site;
+	const char *policy;
+	bool json;
+	char **scripts, **script_args;
+	size_t script_count;
+	char *workdir;
+};
+
+static void print_help(void)
+{
+	puts("Usage: trainrig check [RESOURCES] [--train-...] [OPTION]... [SCRIPT]... [-- "
+	     "ARGUMENT...]\n"
+	     "Gives the verdict that sbatch would, with no Slurm. Each SCRIPT is judged as a job "
+	     "of its\n"
+	     "own, by its #SBATCH lines and its commands, and gets the ARGUMENTs. Nothing is "
+	     "run.\n\n"
+	     "      --policy=FILE             the site's policy (default " SITE_DEFAULT_PATH ")\n"
+	     "      --json                    print one JSON object for each job");
+	request_print_help();
+}
+
+static void describe_accepted(const struct verdict *verdict, struct text *out)
+{
+	struct text summary = { 0 };
+
+	layout_summarize(&verdict->layout, &summary);
+	text_add(out, verdict->settings.mode == MODE_OFF
+			      ? "trainrig: not checked: the site's mode is off"
+			      : "trainrig: accepted");
+	if (verdict->layout.world)
+		text_printf(out, ": %" PRIu64 " rank%s", verdict->layout.world,
+			    plural(verdict->layout.world));
+	if (summary.length)
+		text_printf(out, "%s %s", verdict->layout.world ? "," : ":", text_string(&summary));
+	text_add(out, "\n");
+	if (verdict->deferred.length)
+		text_printf(out, "trainrig: left to the node: %s\n",
+			    text_string(&verdict->deferred));
+	for (size_t i = 0; i < verdict->env.count; i++) {
+		if (!verdict->env.items[i].value)
+			continue;
+		text_printf(out, "  %s=", verdict->env.items[i].name);
+		text_add_printable(out, verdict->env.items[i].value);
+		text_add(out, "\n");
+	}
+	text_add(out, text_string(&verdict->details));
+	text_free(&summary);
+}
+
+static void print_verdict(const struct check *check, const char *script,
+			  const struct verdict *verdict)
+{
+	struct text out = { 0 };
+
+	if (check->json) {
+		text_add(&out, "{");
+		render_json_members(verdict, &out);
+		if (script) {
+			text_add(&out, ", \"script\": ");
+			text_add_json(&out, script);
+		}
+		text_add(&out, "}\n");
+	} else {
+		if (check->script_count > 1) {
+			text_add(&out, "== ");
+			text_add_printable(&out, script);
+			text_add(&out, "\n");
+		}
+		render_verdict(verdict, &out);
+		if (!verdict_refuses(verdict))
+			describe_accepted(verdict, &out);
+	}
+	fputs(text_string(&out), stdout);
+	text_free(&out);
+}
+
+static void prepare(const struct check *check, struct job *job)
+{
+	job->site = &check->site;
+	job->uid = getuid();
+	job->uid_known = true;
+	job->env = environ;
+	job->workdir = check->workdir;
+	config_files_read("/proc/self/exe", job);
+}
+
+/* A heterogeneous job is shown as its first component, with what the others add to it. */
+static void judge_components(struct job *components, size_t count, struct verdict *verdict)
+{
+	evaluate(&components[0], verdict);
+	for (size_t i = 1; i < count; i++) {
+		struct verdict other;
+
+		evaluate(&components[i], &other);
+		for (size_t at = 0; at < other.findings.count; at++) {
+			const struct finding *finding = &other.findings.items[at];
+
+			findings_add_at(&verdict->findings, finding->rule, finding->level, "%s",
+					finding->message);
+		}
+		verdict_free(&other);
+	}
+}
+
+static int check_job(const struct check *check, const char *script)
+{
+	struct job *components = calloc(REQUEST_COMPONENTS_MAX, sizeof(*components));
+	size_t count = components ? request_assemble(&check->typed, script, components) : 0;
+	int status = components ? EXIT_TROUBLE : cli_fail("out of memory");
+	struct verdict verdict;
+
+	for (size_t i = 0; i < count; i++)
+		prepare(check, &components[i]);
+	if (count) {
+		judge_components(components, count, &verdict);
+		print_verdict(check, script, &verdict);
+		status = verdict_refuses(&verdict) ? EXIT_REFUSED : EXIT_ACCEPTED;
+		verdict_free(&verdict);
+	}
+	while (count)
+		job_free(&components[--count]);
+	free(components);
+	return status;
+}
+
+static int run(struct check *check, int argc, char **argv)
+{
+	static const struct option extras[] = { { "policy", required_argument, NULL, 'P' },
+						{ "json", no_argument, NULL, 'j' },
+						{ "help", no_argument, NULL, 'h' },
+						{ 0 } };
+	struct request_parser parser;
+	int code, status = EXIT_ACCEPTED;
+
+	request_parser_init(&parser, extras);
+	while ((code = request_next(&parser, argc, argv, &check->typed)) != -1) {
+		if (code == '?')
+			return EXIT_TROUBLE;
+		if (code == 'h') {
+			print_help();
+			return EXIT_ACCEPTED;
+		}
+		if (code == 1)
+			check->scripts[check->script_count++] = optarg;
+		else if (code == 'P')
+			check->policy = optarg;
+		else
+			check->json = true;
+	}
+	if (!check->script_count && optind < argc)
+		check->scripts[check->script_count++] = argv[optind++];
+	check->script_args = argv + optind;
+	if (site_open(check->policy, SITE_AS_GIVEN, &check->site) < 0)
+		return cli_fail("%s", check->site.error.text);
+	for (size_t i = 0; i == 0 || i < check->script_count; i++) {
+		int this = check_job(check, check->scripts[i]);
+
+		status = this > status ? this : status;
+	}
+	return status;
+}
+
+int check_main(int argc, char **argv)
+{
+	struct check check = { .scripts = calloc((size_t)argc, sizeof(char *)),
+			       .workdir = get_current_dir_name() };
+	int status = check.scripts ? run(&check, argc, argv) : cli_fail("out of memory");
+
+	job_free(&check.typed);
+	site_close(&check.site);
+	free(check.scripts);
+	free(check.workdir);
+	return status;
+}

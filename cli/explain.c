@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* trainrig explain: what a rule is for. The manual's rule reference is its --markdown output. */
+#include <getopt.h>
+#include <stdio.h>
+
+#include "cli/cli.h"
+#include "job/rules.h"
+#include "layout/framework.h"
+
+static void add_framework(const struct framework *row, struct text *out)
+{
+	text_separate(out, ", ");
+	text_add(out, row->name);
+}
+
+/* The frameworks whose rows have the rule at LEVEL, with versions where their rows differ. */
+static void list_frameworks(unsigned rule, enum level level, struct text *out)
+{
+	const struct framework *none = framework_or_none(NULL);
+
+	for (const struct framework *row = frameworks; row->name; row++) {
+		const struct framework *newer = row->until ? row + 1 : NULL;
+		const struct framework *older = row > frameworks && row[-1].until ? row - 1 : NULL;
+		const struct framework *other = newer ? newer : older;
+		unsigned until = newer ? row->until : older ? older->until : 0;
+		bool both = other && (level == LEVEL_REFUSE ? other->refuses : other->warns) & rule;
+
+		if (!((level == LEVEL_REFUSE ? row->refuses : row->warns) & rule) ||
+		    (both && older))
+			continue;
+		add_framework(row, out);
+		if (other && !both)
+			text_printf(out, " (%s %u.%u)", newer ? "up to" : "after",
+				    until / VERSION_OF(1, 0), until % VERSION_OF(1, 0));
+	}
+	if ((level == LEVEL_REFUSE ? none->refuses : none->warns) & rule) {
+		text_separate(out, ", ");
+		text_add(out, "jobs that name no framework");
+	}
+}
+
+static void describe_level(const struct rule *rule, struct text *out)
+{
+	static const char *const plain[] = { "Only a note.", "Warns.", "Refuses." };
+	unsigned bit = layout_rule_bit(rule);
+
+	for (enum level level = LEVEL_REFUSE; bit && level > LEVEL_NOTE; level--) {
+		struct text names = { 0 };
+
+		list_frameworks(bit, level, &names);
+		if (names.length) {
+			text_separate(out, " ");
+			text_printf(out, "%s for %s.", level == LEVEL_REFUSE ? "Refuses" : "Warns",
+				    text_string(&names));
+		}
+		text_free(&names);
+	}
+	if (!bit)
+		text_add(out, after_prefix(rule->id, "script.") && rule->level == LEVEL_REFUSE
+				      ? "Warns, unless the site raises it."
+				      : plain[rule->level]);
+}
+
+static void print_rule(const struct rule *rule, bool markdown)
+{
+	struct text level = { 0 }, remedy = { 0 };
+	int indent = markdown ? 0 : 4;
+
+	describe_level(rule, &level);
+	text_printf(&remedy, "To get past it: %s", rule->remedy);
+	printf(markdown ? "## `%s`\n\n" : "%s\n", rule->id);
+	cli_print_wrapped(rule->why, indent, 0);
+	putchar('\n');
+	cli_print_wrapped(text_string(&level), indent, 0);
+	putchar('\n');
+	cli_print_wrapped(text_string(&remedy), indent, 0);
+	text_free(&level);
+	text_free(&remedy);
+}
+
+static void print_rules(const char *list, bool markdown)
+{
+	const struct rule *rule;
+	bool first = !markdown;
+
+	for (size_t i = 0; (rule = rule_at(i)); i++) {
+		if (!rule_list_fit(list, rule->id) &&
+		    (strchr(list, '*') || !rule_list_fit_script(list, rule->id)))
+			continue;
+		if (!first)
+			putchar('\n');
+		print_rule(rule, markdown);
+		first = false;
+	}
+}
+
+int explain_main(int argc, char **argv)
+{
+	static const struct option options[] = { { "markdown", no_argument, NULL, 'm' },
+						 { "help", no_argument, NULL, 'h' },
+						 { 0 } };
+	const struct rule *rule;
+	struct error error;
+	int code = getopt_long(argc, argv, ":h", options, NULL);
+
+	if (code == 'h') {
+		puts("Usage: trainrig explain [RULE]...\n"
+		     "Says why a rule exists, where it applies and how to get past it. RULE is the "
+		     "id that\n"
+		     "ends a message, or a glob such as 'batch.*'. With none, lists the ids.\n\n"
+		     "      --markdown   print every rule, as the manual's rule reference");
+	} else if (code == 'm') {
+		puts("# Rules\n\nThe output of `trainrig explain --markdown`. A site can change a "
+		     "rule's level; see the\n[admin guide](admin-guide.md).");
+		print_rules("*", true);
+	} else if (code != -1) {
+		return cli_bad_option(code, argv);
+	}
+	for (size_t i = 0; code == -1 && optind == argc && (rule = rule_at(i)); i++)
+		puts(rule->id);
+	for (int i = optind; code == -1 && i < argc; i++) {
+		if (rule_list_validate(argv[i], &error) < 0)
+			return cli_fail("%s", error.text);
+		if (i > optind)
+			putchar('\n');
+		print_rules(argv[i], false);
+	}
+	return EXIT_ACCEPTED;
+}
