@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* SPANK's entry points. Each hands over to the file for its context. */
+#include "plugin/plugin.h"
+
+SPANK_PLUGIN(trainrig, 1)
+
+/* Slurm's headers declare these in some releases only. */
+spank_f slurm_spank_init, slurm_spank_init_post_opt, slurm_spank_job_prolog, slurm_spank_user_init,
+	slurm_spank_task_init, slurm_spank_exit, slurm_spank_job_epilog;
+
+static struct options typed;
+
+static struct plugin_args read_args(int argc, char **argv)
+{
+	struct plugin_args args = { .helper = BINDIR "/trainrig" };
+
+	for (int i = 0; i < argc; i++) {
+		if (after_prefix(argv[i], "policy="))
+			args.policy = after_prefix(argv[i], "policy=");
+		else if (after_prefix(argv[i], "helper=/"))
+			args.helper = after_prefix(argv[i], "helper=");
+		else /* Perhaps a misspelt policy=. No such file exists, so trainrig only warns. */
+			return (struct plugin_args){ argv[i], args.helper };
+	}
+	return args;
+}
+
+static int take_option(int id, const char *value, int remote)
+{
+	(void)remote;
+	if (id >= 0 && id < OPTION_COUNT)
+		options_set(&typed, id, value && option_table[id].argument ? value : "");
+	return 0;
+}
+
+static void register_options(spank_t spank)
+{
+	for (int id = 0; id < OPTION_COUNT; id++) {
+		const struct option_row *row = &option_table[id];
+		struct text usage = { 0 };
+		struct spank_option option = { .name = (char *)row->name,
+					       .arginfo = (char *)row->argument,
+					       .has_arg = row->argument != NULL,
+					       .val = id,
+					       .cb = take_option };
+
+		text_printf(&usage, "[trainrig] %s", row->help);
+		option.usage = (char *)text_string(&usage);
+		spank_option_register(spank, &option); /* which copies it */
+		text_free(&usage);
+	}
+}
+
+static bool in_client(void)
+{
+	return spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR;
+}
+
+int slurm_spank_init(spank_t spank, int argc, char **argv)
+{
+	(void)argc, (void)argv;
+	if (in_client())
+		submit_begin();
+	if (in_client() || spank_context() == S_CTX_REMOTE)
+		register_options(spank);
+	return 0;
+}
+
+int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
+{
+	struct plugin_args args = read_args(argc, argv);
+
+	if (in_client())
+		return submit_judge(spank, &args, &typed);
+	if (spank_context() == S_CTX_REMOTE)
+		step_begin(spank, &args, &typed);
+	return 0;
+}
+
+int slurm_spank_user_init(spank_t spank, int argc, char **argv)
+{
+	struct plugin_args args = read_args(argc, argv);
+
+	step_judge(spank, &args);
+	return 0;
+}
+
+int slurm_spank_task_init(spank_t spank, int argc, char **argv)
+{
+	(void)argc, (void)argv;
+	task_begin(spank);
+	return 0;
+}
+
+int slurm_spank_exit(spank_t spank, int argc, char **argv)
+{
+	(void)argc, (void)argv;
+	if (spank_context() == S_CTX_REMOTE)
+		step_end(spank);
+	options_free(&typed);
+	return 0;
+}

@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "plugin/hetjob.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/parse.h"
+
+#define HEADER_MAX 16384
+#define COMMAND_LINE_MAX ((size_t)4 << 20)
+#define PIPE_WAIT_MS 2000
+
+static bool seen_on_pipe;
+
+static bool has_separator(const char *header, ssize_t length)
+{
+	struct span rest = { header, length > 0 ? (size_t)length : 0 }, line;
+
+	while (span_next(&rest, '\n', &line))
+		if (line.length > 7 && !memcmp(line.at, "#SBATCH", 7) &&
+		    (memmem(line.at, line.length, "hetjob", 6) ||
+		     memmem(line.at, line.length, "packjob", 7)))
+			return true;
+	return false;
+}
+
+static struct span read_words(struct text *storage)
+{
+	file_read("/proc/self/cmdline", COMMAND_LINE_MAX, storage, NULL);
+	return (struct span){ storage->data, storage->length ? storage->length - 1 : 0 };
+}
+
+/* True if every word is an option and none is --wrap or asks for help: the script is on stdin. */
+static bool will_read_stdin(void)
+{
+	static const char *const instead[] = { "--wr",	 "--he", "--us", "--vers",
+					       "--auto", "-h",	 "-V" };
+	struct text storage = { 0 };
+	struct span rest = read_words(&storage), word;
+	bool will = span_next(&rest, '\0', &word);
+
+	while (will && span_next(&rest, '\0', &word)) {
+		will = word.at[0] == '-';
+		for (size_t i = 0; i < COUNT_OF(instead); i++)
+			will &= !after_prefix(word.at, instead[i]);
+	}
+	text_free(&storage);
+	return will;
+}
+
+void hetjob_watch_stdin(void)
+{
+	struct pollfd input = { STDIN_FILENO, POLLIN, 0 };
+	char header[HEADER_MAX];
+	struct stat info;
+	int copy[2];
+
+	if (fstat(STDIN_FILENO, &info) < 0 || !S_ISFIFO(info.st_mode) ||
+	    poll(&input, 1, will_read_stdin() ? PIPE_WAIT_MS : 0) <= 0 ||
+	    pipe2(copy, O_CLOEXEC) < 0)
+		return;
+	/* tee() copies what is in the pipe without taking it. */
+	if (tee(STDIN_FILENO, copy[1], sizeof(header), SPLICE_F_NONBLOCK) > 0)
+		seen_on_pipe = has_separator(header, read(copy[0], header, sizeof(header)));
+	close(copy[0]);
+	close(copy[1]);
+}
+
+bool hetjob_on_command_line(void)
+{
+	struct text storage = { 0 };
+	struct span rest = read_words(&storage), word;
+	bool found = false;
+
+	while (!found && span_next(&rest, '\0', &word))
+		found = span_is(word, ":");
+	text_free(&storage);
+	return found;
+}
+
+static bool file_has_separator(const char *path)
+{
+	char header[HEADER_MAX];
+	struct stat info;
+	bool found;
+	int fd;
+
+	if (stat(path, &info) < 0 || !S_ISREG(info.st_mode) ||
+	    (fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)) < 0)
+		return false;
+	found = has_separator(header, read(fd, header, sizeof(header)));
+	close(fd);
+	return found;
+}
+
+bool hetjob_in_script(void)
+{
+	struct text storage = { 0 };
+	struct span rest = read_words(&storage), word = { 0 };
+	bool found, named = true;
+
+	/* sbatch leaves getopt's index at the script's name. */
+	for (int i = 0; named && i <= optind; i++)
+		named = span_next(&rest, '\0', &word);
+	found = named ? file_has_separator(word.at)
+		      : seen_on_pipe || file_has_separator("/proc/self/fd/0");
+	text_free(&storage);
+	return found;
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * Slurm calls a plugin once for each component of a heterogeneous job, and does not say that more
+ * will follow. This looks for the signs: a ':' on the command line, or #SBATCH hetjob.
+ */
+#ifndef TRAINRIG_PLUGIN_HETJOB_H
+#define TRAINRIG_PLUGIN_HETJOB_H
+
+#include <stdbool.h>
+
+/* For sbatch, before it reads its script: a script on a pipe can't be looked at afterwards. */
+void hetjob_watch_stdin(void);
+
+bool hetjob_on_command_line(void);
+
+/* For sbatch, in init_post_opt. Reads the script's header again, so ask only if it matters. */
+bool hetjob_in_script(void);
+
+#endif

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#ifndef TRAINRIG_PLUGIN_PLUGIN_H
+#define TRAINRIG_PLUGIN_PLUGIN_H
+
+#include <slurm/spank.h>
+
+#include "job/options.h"
+
+/* The words after the plugin's path in plugstack.conf. */
+struct plugin_args {
+	const char *policy; /* NULL for the default path */
+	const char *helper; /* the trainrig command */
+};
+
+/* In srun, sbatch and salloc: before their options are read, and after. -1 refuses the job. */
+void submit_begin(void);
+int submit_judge(spank_t spank, const struct plugin_args *args, const struct options *typed);
+
+/* In slurmstepd, in this order. None can fail, since a failure there would drain the node. */
+void step_begin(spank_t spank, const struct plugin_args *args, const struct options *typed);
+void step_judge(spank_t spank, const struct plugin_args *args);
+void task_begin(spank_t spank); /* in the task's own process, which a refusal ends */
+void step_end(spank_t spank);
+
+#endif

@@ -1,0 +1,164 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The check in srun, sbatch and salloc, before the controller hears of the job. */
+#include "plugin/plugin.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "job/carried.h"
+#include "job/config_files.h"
+#include "job/decision.h"
+#include "job/render.h"
+#include "job/steps.h"
+#include "plugin/client.h"
+#include "plugin/hetjob.h"
+
+static struct env_changes hidden; /* the job's options, kept from an inner srun's own parser */
+static unsigned components;
+
+static bool is_srun(void)
+{
+	return spank_context() == S_CTX_LOCAL;
+}
+
+static bool is_sbatch(void)
+{
+	return streq(program_invocation_short_name, "sbatch");
+}
+
+static void apply_here(struct env_changes *changes)
+{
+	for (size_t i = 0; i < changes->count; i++) {
+		if (changes->items[i].value)
+			setenv(changes->items[i].name, changes->items[i].value, 1);
+		else
+			unsetenv(changes->items[i].name);
+	}
+	env_changes_free(changes);
+}
+
+static void forget_enclosing_job(void)
+{
+	struct env_changes changes = { 0 };
+
+	carried_clear(environ, &changes);
+	apply_here(&changes);
+}
+
+void submit_begin(void)
+{
+	if (is_sbatch())
+		hetjob_watch_stdin();
+	if (!is_srun()) {
+		forget_enclosing_job();
+		return;
+	}
+	/* Slurm would report inherited options just like typed ones. */
+	for (int id = 0; id < OPTION_COUNT; id++) {
+		struct quoted name = carried_option_name(id);
+
+		if (getenv(name.text)) {
+			env_set(&hidden, name.text, "%s", getenv(name.text));
+			unsetenv(name.text);
+		}
+	}
+}
+
+static bool inside_job(void)
+{
+	char *job_id = client_option("jobid");
+	bool inside = job_id || getenv("SLURM_JOB_ID") || getenv("SLURM_JOBID");
+
+	free(job_id);
+	return inside;
+}
+
+static void describe_job(const struct plugin_args *args, const struct options *typed,
+			 struct job *job)
+{
+	for (int id = 0; id < OPTION_COUNT; id++)
+		options_set(&job->options, id, typed->value[id]);
+	client_read_shape(&job->shape);
+	apply_here(&hidden);
+	if (is_srun() && inside_job())
+		steps_inherit(environ, job);
+	else if (is_srun())
+		forget_enclosing_job();
+	if (components++ || (options_given(&job->options) && hetjob_on_command_line()))
+		job->shape.heterogeneous = true;
+	if (typed->value[OPTION_CONFIG])
+		config_files_read(args->helper, job);
+	job->env = environ;
+}
+
+/* sbatch and salloc pass variables on through Slurm; srun's own environment becomes the step's. */
+static void pass_on(spank_t spank, const struct job *job, struct env_changes *changes)
+{
+	carried_write(job, changes);
+	if (is_srun()) {
+		for (int id = 0; id < OPTION_COUNT; id++) {
+			if (job->options.value[id])
+				env_set(changes, carried_option_name(id).text, "%s",
+					job->options.value[id]);
+			else
+				unsetenv(carried_option_name(id).text);
+		}
+		apply_here(changes);
+	}
+	for (size_t i = 0; i < changes->count; i++)
+		if (changes->items[i].value)
+			spank_job_control_setenv(
+				spank, after_prefix(changes->items[i].name, CARRIED_PREFIX),
+				changes->items[i].value, 1);
+}
+
+static void judge(struct job *job, struct verdict *verdict)
+{
+	evaluate(job, verdict);
+	if (verdict->would_refuse.length && is_sbatch() && !job->shape.heterogeneous &&
+	    hetjob_in_script()) {
+		verdict_free(verdict);
+		job->shape.heterogeneous = true;
+		evaluate(job, verdict);
+	}
+	/* A node can see whether an allocation really is heterogeneous, but not whether a step is.
+	 */
+	job->shape.heterogeneous &= is_srun();
+}
+
+int submit_judge(spank_t spank, const struct plugin_args *args, const struct options *typed)
+{
+	char *workdir = get_current_dir_name();
+	struct site site;
+	struct job job = { .site = &site, .uid = getuid(), .uid_known = true, .workdir = workdir };
+	struct env_changes changes = { 0 };
+	struct text message = { 0 };
+	struct verdict verdict;
+	bool refused;
+
+	site_open(args->policy, SITE_TRUSTED, &site);
+	describe_job(args, typed, &job);
+	judge(&job, &verdict);
+	carried_drop_told(environ, &verdict, &changes);
+	render_for_job(&verdict, &message);
+	fputs(text_string(&message), stderr);
+	/* A step that only inherits is the same decision as its job's. */
+	if (decision_is_due(&job, &verdict) &&
+	    (!job.is_step || options_given(typed) || verdict.findings.count))
+		decision_log(&(struct decision){
+			&job, &verdict, "submit",
+			job.is_step ? steps_env_count(environ, "SLURM_JOB_ID") : 0, time(NULL) });
+	refused = verdict_refuses(&verdict);
+	if (!refused)
+		pass_on(spank, &job, &changes);
+
+	env_changes_free(&changes);
+	text_free(&message);
+	verdict_free(&verdict);
+	job_free(&job);
+	site_close(&site);
+	free(workdir);
+	return refused ? -1 : 0;
+}
