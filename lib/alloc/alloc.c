@@ -15,7 +15,7 @@ struct evaluation {
 
 int alloc_validate(const char *string, struct error *error)
 {
-	struct alloc_settings settings = { 0 };
+	struct alloc_settings settings = { .takes_none = true };
 	const char *cause = "out of memory";
 	bool faulty;
 
@@ -55,6 +55,7 @@ static void read_layer(struct evaluation *e, enum alloc_layer layer, const char 
 		       const char *string)
 {
 	e->layers[layer].source = source;
+	e->layers[layer].takes_none = layer != LAYER_VARIABLE;
 	alloc_settings_read(&e->layers[layer], string);
 }
 

@@ -27,7 +27,7 @@ struct alloc_request {
 void alloc_evaluate(const struct alloc_request *request, struct findings *out,
 		    struct env_changes *changes, struct text *details);
 
-/* For the policy's two keys: fails on what --train-alloc would refuse, and on `none`. */
+/* For the policy's two keys: fails on what --train-alloc would refuse. `none` means empty. */
 int alloc_validate(const char *settings, struct error *error);
 
 /* Warns about the value of an allocator variable. Ignores any other NAME. */

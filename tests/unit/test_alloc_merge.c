@@ -103,7 +103,7 @@ TEST(with_nothing_to_add_nothing_is_touched)
 	step(.check_inherited = true);
 	assert_int_equal(changed + findings.count + details.length, 0);
 	setenv(NVIDIA, "expandable_segments: True", 1);
-	step(.option = "none", .site_default = SPLIT "64", .site_locked = "");
+	step(.option = "none", .site_default = SPLIT "64", .site_locked = "none");
 	assert_int_equal(changed + findings.count, 0);
 	setenv(NVIDIA, "expandable_segments=True", 1);
 	step(.site_default = SPLIT "64");

@@ -256,7 +256,7 @@ TEST(the_policy_and_scripts_get_the_same_check)
 	assert_int_equal(alloc_validate("max_split_size_mb:64MB,backend=native", &error), -1);
 	assert_string_equal(error.text, "PyTorch needs ':' after 'backend', not '='; "
 					"try 'max_split_size_mb:64,backend:native'");
-	assert_int_equal(alloc_validate("none", &error), -1);
+	assert_int_equal(alloc_validate("none", &error), 0);
 	alloc_check_variable("PYTORCH_NPU_ALLOC_CONF", "=", &findings);
 	assert_int_equal(findings.count, 0);
 }
