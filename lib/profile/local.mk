@@ -6,7 +6,11 @@ lib_libcore_la_SOURCES += \
 
 # The hook is installed, and also built into the plugin, which copies it out for containers.
 hookdir = $(pkgdatadir)/python
-dist_hook_DATA = plugin/python/sitecustomize.py
+dist_hook_DATA = \
+	plugin/python/sitecustomize.py plugin/python/trainrig.py \
+	plugin/python/_trainrig_process.py plugin/python/_trainrig_session.py \
+	plugin/python/_trainrig_settings.py plugin/python/_trainrig_steps.py \
+	plugin/python/_trainrig_torch.py plugin/python/_trainrig_window.py
 plugin_spank_trainrig_la_SOURCES += plugin/stage.c plugin/stage.h
 BUILT_SOURCES += plugin/hook_files.inc
 CLEANFILES += plugin/hook_files.inc

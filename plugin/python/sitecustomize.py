@@ -71,5 +71,8 @@ def chain() -> None:
 
 
 if os.environ.get("TRAINRIG_PROFILE"):
-    sys.meta_path.insert(0, AfterTorch())
+    if "torch" in sys.modules:  # a .pth file has imported it
+        arm()
+    else:
+        sys.meta_path.insert(0, AfterTorch())
 chain()

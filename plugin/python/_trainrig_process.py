@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: Apache-2.0
+"""What this process is: its rank, its role, and what it does with SIGTERM."""
+
+from __future__ import annotations
+
+import contextlib
+import multiprocessing
+import os
+import re
+import signal
+import sys
+import threading
+from typing import Any
+
+LAUNCHER = re.compile(
+    r"(^|/)(torchrun|accelerate|accelerate-launch|deepspeed|ds|fabric)$"
+    r"|/(accelerate/commands|deepspeed/launcher)/"
+)
+
+
+def say(message: str) -> None:
+    """One write, so that ranks don't mix their lines and a signal handler may call it."""
+    if sys.__stderr__ is not None:
+        with contextlib.suppress(OSError):
+            os.write(2, f"trainrig: {message}\n".encode(errors="backslashreplace"))
+
+
+def program() -> str:
+    name = os.path.basename(sys.argv[0]) if sys.argv else ""
+    return f"python {name}".strip() if name[:1] in ("", "-") else name
+
+
+def on_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
+
+
+def _first_number(*names: str) -> int | None:
+    values = (os.environ.get(name, "") for name in names)
+    return next((int(value) for value in values if value.isdecimal()), None)
+
+
+def rank_and_world(torch: Any) -> tuple[int, int | None]:
+    if torch.distributed.is_available() and torch.distributed.is_initialized():
+        return torch.distributed.get_rank(), torch.distributed.get_world_size()
+    rank = _first_number("RANK", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID")
+    return rank or 0, _first_number("WORLD_SIZE")
+
+
+def is_loader_worker(torch: Any) -> bool:
+    return torch.utils.data.get_worker_info() is not None
+
+
+def is_helper(torch: Any) -> bool:
+    """True for launchers, pools and PyTorch's own programs, from which nobody expects a trace."""
+    script = sys.argv[0] if sys.argv else ""
+    return (
+        multiprocessing.parent_process() is not None
+        or script.startswith(os.path.dirname(torch.__file__) + os.sep)
+        or LAUNCHER.search(script) is not None
+    )
+
+
+def sigterm_is_default() -> bool:
+    if signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        return False
+    # Python does not know of a handler that native code has installed. The kernel does.
+    with contextlib.suppress(OSError), open("/proc/self/status", "rb") as status:
+        for line in status:
+            if line.startswith((b"SigCgt:", b"SigIgn:")):
+                if int(line.split()[1], 16) >> (signal.SIGTERM - 1) & 1:
+                    return False
+    return True

@@ -1,0 +1,262 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Follows the schedule through the life of one process.
+
+Step n runs from the end of update n-1 to the end of update n. No method here lets a fault of the
+profiler reach the script: it is reported once, and profiling ends.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import multiprocessing.util
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import _trainrig_process as process
+from _trainrig_settings import Settings, Span
+from _trainrig_steps import UpdateCounter
+from _trainrig_window import Window
+
+NEVER = sys.maxsize
+
+
+class Session:
+    def __init__(
+        self, torch: Any, settings: Settings, shield: Callable[..., Callable[..., None]]
+    ) -> None:
+        """`shield` wraps a function so that torch.compile leaves it alone."""
+        self._torch = torch
+        self._settings = settings
+        self._sigterm_handler = shield(self._on_sigterm)
+        self._sequence_number: Callable[[], int] = torch.autograd._get_sequence_nr
+        self._window: Window | None = None
+        self._stopped = False
+        self._reset()
+
+    def _reset(self) -> None:
+        self.depth = 0  # of Optimizer.step() calls in progress
+        self.started = False
+        self._step = 0
+        self._due = 0  # nothing has to be done before this step
+        self._updates = UpdateCounter()
+        self._by_hand = False
+        self._opened = False
+        self._saved = False
+        self._busy = False
+        self._term_pending = False
+        self._rank = 0
+        self._world: int | None = None
+
+    def optimizer_built(self) -> None:
+        """Step 0 has no update before it. If it is to be recorded, it starts here."""
+        span = self._settings.schedule.window_from(0)
+        if span is not None and span.first == 0 and not self._step:
+            self._act()
+
+    def start(self) -> None:
+        """The first update begins, so this process trains."""
+        self.started = True
+        with self._guard():
+            # A child of multiprocessing may leave without running atexit.
+            multiprocessing.util.Finalize(None, self.at_exit, exitpriority=100)
+            self._rank, self._world = process.rank_and_world(self._torch)
+            if self._speaks():
+                # Its launcher sees by this that the missing trace is not the launcher's to explain.
+                with contextlib.suppress(OSError):
+                    os.makedirs(self._settings.directory, exist_ok=True)
+        span = self._settings.schedule.window_from(0)
+        if span is not None and span.first > 0:
+            self._act()
+
+    def updated(self, optimizer: object) -> None:
+        """An outermost Optimizer.step() has returned. This runs in every step, so it is short."""
+        if not self._by_hand and self._updates.ends_step(optimizer, self._sequence_number()):
+            self._step += 1
+            if self._step >= self._due:
+                self._act()
+
+    def end_step_by_hand(self) -> None:
+        if not self._by_hand:
+            self._by_hand = True
+            # The loop may also have an optimizer, which has then counted this step already.
+            if self._opened and self._step:
+                return
+            self._step = 0
+            if not self.started:
+                self.start()
+        self._step += 1
+        if self._step >= self._due:
+            self._act()
+
+    def other_profiler_starts(self) -> None:
+        """A process has one Kineto session, and two users of it crash. The script's own wins."""
+        if self._busy or self._stopped:
+            return
+        with self._guard():
+            self._rank, self._world = process.rank_and_world(self._torch)
+            self._stand_down()
+
+    def forked(self) -> None:
+        """Runs in the child, whose steps count from 0."""
+        self._reset()
+        if self._window is not None:
+            self._window, self._stopped = None, True
+            self._release_sigterm()
+            # Otherwise a data-loader worker goes on collecting events for as long as it lives.
+            self._torch.autograd._enable_record_function(False)
+            if self._settings.schedule.stack:
+                sys.setprofile(None)
+
+    def at_exit(self) -> None:
+        with self._guard():
+            self._close()
+            if not self._stopped and not self._saved:
+                self._explain_no_trace()
+            self._stopped = True
+
+    @contextlib.contextmanager
+    def _guard(self) -> Iterator[None]:
+        self._busy = True
+        try:
+            yield
+        except Exception as error:
+            cause = str(error) if isinstance(error, OSError) else repr(error)
+            self._give_up(cause)
+        finally:
+            self._busy = False
+            if self._window is None:
+                self._release_sigterm()
+            if self._term_pending:
+                self._term_pending = False
+                signal.raise_signal(signal.SIGTERM)
+
+    def _give_up(self, cause: str) -> None:
+        if not self._stopped:
+            process.say(f"rank {self._rank} stops profiling, and training goes on: {cause}")
+        self._stop()
+        with contextlib.suppress(Exception):
+            self._close()
+
+    def _stop(self) -> None:
+        self._stopped = True
+        self._due = NEVER
+
+    def _stand_down(self) -> None:
+        self._stop()
+        if self._speaks():
+            process.say(f"{process.program()} runs a profiler of its own, so ours stands down")
+        self._close()
+
+    def _speaks(self) -> bool:
+        """One rank tells the user what is true of all."""
+        return self._rank == self._settings.lowest_rank
+
+    def _act(self) -> None:
+        if self._stopped:
+            self._due = NEVER
+        elif not self._busy:
+            with self._guard():
+                self._follow_schedule()
+
+    def _follow_schedule(self) -> None:
+        if self._window is not None and self._step >= self._window.span.end:
+            self._require_main_thread()
+            self._close()
+        span = self._settings.schedule.window_from(self._step)
+        if span is None or self._step < span.opening:
+            self._due = NEVER if span is None else span.opening
+            return
+        self._due = self._step + 1
+        if self._window is None:
+            self._open(span)
+        if self._window is not None:
+            self._require_main_thread()
+            self._window.begin_step(self._step)
+
+    def _require_main_thread(self) -> None:
+        # Only the thread that opened a window can close it, and one left open crashes the exit.
+        if not process.on_main_thread():
+            raise OSError("steps are taken outside the main thread")
+
+    def _open(self, span: Span) -> None:
+        self._rank, self._world = process.rank_and_world(self._torch)
+        if not self._settings.selects(self._rank) or process.is_loader_worker(self._torch):
+            self._due = NEVER
+        elif self._torch.autograd._profiler_enabled():
+            self._stand_down()
+        else:
+            self._require_main_thread()
+            os.makedirs(self._settings.directory, exist_ok=True)
+            if process.sigterm_is_default():
+                signal.signal(signal.SIGTERM, self._sigterm_handler)
+            self._window = Window(self._torch, self._settings.schedule, span, self._rank)
+            self._opened = True
+
+    def _close(self) -> None:
+        window = self._window
+        if window is None or not process.on_main_thread():
+            return
+        self._window = None
+        window.stop()
+        if window.first_recorded is None or not self.started:
+            return
+        try:
+            path = window.save(self._settings.directory)
+        except OSError as error:
+            raise OSError(f"cannot save a trace in {self._settings.directory}: {error}") from error
+        if not self._saved and self._speaks():
+            self._announce(window, path)
+        self._saved = True
+
+    def _announce(self, window: Window, path: str) -> None:
+        first, last = window.first_recorded, min(self._step, window.span.end - 1)
+        steps = f"step {first}" if first == last else f"steps {first}-{last}"
+        if self._step < window.span.end:
+            steps += " (cut short)"
+        process.say(
+            f"traces are in {self._settings.directory}; open them at https://ui.perfetto.dev. "
+            f"First: {steps}, {os.path.relpath(path, self._settings.directory)}"
+        )
+
+    def _explain_no_trace(self) -> None:
+        if not self.started:
+            if process.is_helper(self._torch) or os.path.isdir(self._settings.directory):
+                return
+            self._rank, self._world = process.rank_and_world(self._torch)
+        lowest = self._settings.lowest_rank
+        if self._rank == 0 and self._world is not None and 0 < self._world <= lowest:
+            why = f"is one of {self._world} ranks, and the lowest to be profiled is rank {lowest}"
+        elif not self._speaks():
+            return
+        elif not self.started:
+            why = "made no optimizer update; a loop that has none can call trainrig.step()"
+        else:
+            why = self._why_no_step_was_recorded()
+        process.say(f"no trace: {process.program()} {why}")
+
+    def _why_no_step_was_recorded(self) -> str:
+        span = self._settings.schedule.window_from(0)
+        if span is None or span.first == 0:
+            return "had finished step 0 before the profiler could start; use warmup=1"
+        unit = "trainrig.step() call" if self._by_hand else "optimizer update"
+        return (
+            f"ended after {self._step} {unit}{'' if self._step == 1 else 's'}, "
+            f"and recording starts after {span.first}"
+        )
+
+    def _release_sigterm(self) -> None:
+        if process.on_main_thread() and signal.getsignal(signal.SIGTERM) is self._sigterm_handler:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+    def _on_sigterm(self, _signal: int, _frame: object) -> None:
+        """Saves the window, then lets the signal do what it would have done."""
+        # A handler that the script installed since may be calling this one. It decides, then.
+        fatal = signal.getsignal(signal.SIGTERM) is self._sigterm_handler
+        self._term_pending = fatal
+        if not self._busy:
+            with self._guard():
+                self._close()
+                self._stop()
