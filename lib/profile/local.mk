@@ -18,3 +18,9 @@ EXTRA_DIST += plugin/python/embed
 
 plugin/hook_files.inc: plugin/python/embed $(dist_hook_DATA)
 	$(AM_V_GEN)$(MKDIR_P) plugin && (cd $(srcdir) && plugin/python/embed $(dist_hook_DATA)) >$@.tmp && mv $@.tmp $@
+
+unit_tests += tests/unit/test_profile tests/unit/test_stage
+test_tools += tests/tools/print_schedule
+tests_unit_test_stage_SOURCES = tests/unit/test_stage.c plugin/stage.c
+# Flags of its own give it a stage.o of its own, beside the plugin's.
+tests_unit_test_stage_CFLAGS = $(AM_CFLAGS)

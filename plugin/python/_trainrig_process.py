@@ -10,6 +10,7 @@ import re
 import signal
 import sys
 import threading
+import traceback
 from typing import Any
 
 LAUNCHER = re.compile(
@@ -32,6 +33,11 @@ def program() -> str:
 
 def on_main_thread() -> bool:
     return threading.current_thread() is threading.main_thread()
+
+
+def in_compiled_code() -> bool:
+    callers = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(None))
+    return "torch._dynamo.eval_frame" in callers
 
 
 def _first_number(*names: str) -> int | None:
@@ -70,3 +76,16 @@ def sigterm_is_default() -> bool:
                 if int(line.split()[1], 16) >> (signal.SIGTERM - 1) & 1:
                     return False
     return True
+
+
+def skip_native_destructors() -> None:
+    """Makes exit() end the process, with its status, once Python has shut down and C has flushed.
+
+    Kineto's destructor waits for a thread of its own, for ever in a fork that has none.
+    """
+    with contextlib.suppress(ImportError, AttributeError):
+        import ctypes
+
+        libc = ctypes.CDLL(None)
+        libc.on_exit(libc["_exit"], None)
+        libc["__cxa_atexit"](libc.fflush, None, None)

@@ -12,6 +12,7 @@ import multiprocessing.util
 import os
 import signal
 import sys
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -21,6 +22,8 @@ from _trainrig_steps import UpdateCounter
 from _trainrig_window import Window
 
 NEVER = sys.maxsize
+# How long another thread's profiler is kept waiting for ours to close.
+HANDOVER_SECONDS = 60
 
 
 class Session:
@@ -32,8 +35,12 @@ class Session:
         self._settings = settings
         self._sigterm_handler = shield(self._on_sigterm)
         self._sequence_number: Callable[[], int] = torch.autograd._get_sequence_nr
+        self._backward_pass: Callable[[], int] = torch._C._current_graph_task_id
         self._window: Window | None = None
         self._stopped = False
+        self._opened = False
+        self._kineto_inherited = False
+        self._outranked = False
         self._reset()
 
     def _reset(self) -> None:
@@ -43,7 +50,7 @@ class Session:
         self._due = 0  # nothing has to be done before this step
         self._updates = UpdateCounter()
         self._by_hand = False
-        self._opened = False
+        self._updated_in_backward = False
         self._saved = False
         self._busy = False
         self._term_pending = False
@@ -63,17 +70,24 @@ class Session:
             # A child of multiprocessing may leave without running atexit.
             multiprocessing.util.Finalize(None, self.at_exit, exitpriority=100)
             self._rank, self._world = process.rank_and_world(self._torch)
-            if self._speaks():
+            if process.is_loader_worker(self._torch):
+                self._stop()
+            elif self._speaks():
                 # Its launcher sees by this that the missing trace is not the launcher's to explain.
                 with contextlib.suppress(OSError):
                     os.makedirs(self._settings.directory, exist_ok=True)
         span = self._settings.schedule.window_from(0)
-        if span is not None and span.first > 0:
+        if span is not None and span.first > 0 and self._backward_pass() < 0:
             self._act()
 
     def updated(self, optimizer: object) -> None:
         """An outermost Optimizer.step() has returned. This runs in every step, so it is short."""
-        if not self._by_hand and self._updates.ends_step(optimizer, self._sequence_number()):
+        if self._by_hand:
+            return
+        if self._backward_pass() >= 0:
+            # Autograd puts the thread's profiler back as it was when the pass ends.
+            self._updated_in_backward = True
+        elif self._updates.ends_step(optimizer, self._sequence_number()):
             self._step += 1
             if self._step >= self._due:
                 self._act()
@@ -93,15 +107,22 @@ class Session:
 
     def other_profiler_starts(self) -> None:
         """A process has one Kineto session, and two users of it crash. The script's own wins."""
-        if self._busy or self._stopped:
+        if process.on_main_thread():
+            if not self._busy and not self._stopped:
+                with self._guard():
+                    self._stand_down()
             return
-        with self._guard():
-            self._rank, self._world = process.rank_and_world(self._torch)
-            self._stand_down()
+        # Only the main thread can close our window, which it will at its next step.
+        self._outranked = True
+        deadline = time.monotonic() + HANDOVER_SECONDS
+        while (self._window is not None or self._busy) and time.monotonic() < deadline:
+            time.sleep(0.01)
 
     def forked(self) -> None:
         """Runs in the child, whose steps count from 0."""
         self._reset()
+        self._kineto_inherited |= self._opened
+        self._opened = False
         if self._window is not None:
             self._window, self._stopped = None, True
             self._release_sigterm()
@@ -112,6 +133,8 @@ class Session:
 
     def at_exit(self) -> None:
         with self._guard():
+            if self._kineto_inherited:
+                process.skip_native_destructors()
             self._close()
             if not self._stopped and not self._saved:
                 self._explain_no_trace()
@@ -146,6 +169,7 @@ class Session:
 
     def _stand_down(self) -> None:
         self._stop()
+        self._rank, self._world = process.rank_and_world(self._torch)
         if self._speaks():
             process.say(f"{process.program()} runs a profiler of its own, so ours stands down")
         self._close()
@@ -159,10 +183,14 @@ class Session:
             self._due = NEVER
         elif not self._busy:
             with self._guard():
-                self._follow_schedule()
+                if self._outranked:
+                    self._stand_down()
+                else:
+                    self._follow_schedule()
 
     def _follow_schedule(self) -> None:
-        if self._window is not None and self._step >= self._window.span.end:
+        closing = self._window is not None and self._step >= self._window.span.end
+        if closing:
             self._require_main_thread()
             self._close()
         span = self._settings.schedule.window_from(self._step)
@@ -170,6 +198,9 @@ class Session:
             self._due = NEVER if span is None else span.opening
             return
         self._due = self._step + 1
+        if closing and self._step == span.first and process.in_compiled_code():
+            # Its native span began in the last window, and would crash if it ended in this one.
+            return
         if self._window is None:
             self._open(span)
         if self._window is not None:
@@ -238,6 +269,8 @@ class Session:
         process.say(f"no trace: {process.program()} {why}")
 
     def _why_no_step_was_recorded(self) -> str:
+        if self._updated_in_backward and not self._step:
+            return "updates only inside backward(); such a loop must call trainrig.step()"
         span = self._settings.schedule.window_from(0)
         if span is None or span.first == 0:
             return "had finished step 0 before the profiler could start; use warmup=1"

@@ -19,6 +19,7 @@ OLDEST_TORCH = (2, 4)
 
 # Most of these are private. A PyTorch that lacks one is left untouched.
 NEEDED = (
+    "_C._current_graph_task_id",
     "_C._dynamo.eval_frame.set_eval_frame",
     "autograd._enable_record_function",
     "autograd._get_sequence_nr",
@@ -105,6 +106,7 @@ def count_updates(torch: Any, session: Session, compiler: Compiler) -> None:
         compiler.shield, (session.optimizer_built, session.start, session.updated)
     )
 
+    @functools.wraps(stock)
     def profile_hook_step(function: Function) -> Function:
         inner = stock(function)
 

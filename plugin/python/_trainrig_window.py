@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import gzip
 import itertools
 import json
@@ -40,8 +41,8 @@ class Window:
         if step < self.span.first:
             return
         if self.first_recorded is None:
-            self.first_recorded = step
             self._profiler.start_trace()
+            self.first_recorded = step
             distributed = self._torch.distributed
             if not (distributed.is_available() and distributed.is_initialized()):
                 # Holistic Trace Analysis takes a trace's rank from here, not from its name.
@@ -56,10 +57,25 @@ class Window:
 
     def stop(self) -> None:
         self._end_label()
-        if self.first_recorded is None:
+        recording = self._torch.autograd._profiler_enabled()
+        if self.first_recorded is not None and not recording:
+            raise OSError("something else has stopped PyTorch's profiler")
+        if recording:
+            self._end_open_spans()
+        else:
             # A profiler that is warming up can only be stopped by way of recording.
             self._profiler.start_trace()
         self._profiler.stop_trace()
+
+    def _end_open_spans(self) -> None:
+        """A span that begins in one profile and ends in another writes to freed memory.
+
+        The script may have any number open around its update. Ending one twice is harmless.
+        """
+        span_type = self._torch.profiler.record_function
+        for span in gc.get_referrers(span_type):
+            if type(span) is span_type and getattr(span, "record", None) is not None:
+                span.__exit__(None, None, None)
 
     def save(self, directory: str) -> str:
         """Writes the stopped window under `directory`, whole or not at all. Returns its path."""
