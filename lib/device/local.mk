@@ -1,1 +1,50 @@
 # SPDX-License-Identifier: Apache-2.0
+lib_libcommand_la_SOURCES += lib/device/device.h
+if !HAVE_NCCL
+lib_libcommand_la_SOURCES += lib/device/none.c
+endif
+
+# The fakes are shared libraries that are never installed, which libtool builds only for an -rpath.
+fake_ldflags = $(AM_LDFLAGS) -module -avoid-version -shared -rpath /nowhere
+fake_sources = tests/fakes/machine.c tests/fakes/machine.h
+
+if HAVE_CUDA
+lib_libcommand_la_SOURCES += \
+	lib/device/driver.c lib/device/driver.h \
+	lib/device/exercise.c \
+	lib/device/kernels.c lib/device/kernels.h \
+	lib/device/library.c lib/device/library.h \
+	lib/device/nvml.c \
+	lib/device/tensor_map.c lib/device/tensor_map.h
+
+test_tools += tests/hardware/driver_cases
+
+check_LTLIBRARIES += tests/fakes/libcuda.la tests/fakes/libcuda-old.la \
+	tests/fakes/libnvidia-ml.la tests/fakes/libnvidia-ml-old.la
+
+tests_fakes_libcuda_la_SOURCES = $(fake_sources) tests/fakes/cuda.c \
+	tests/fakes/tensor_map.c tests/fakes/tensor_map.h
+tests_fakes_libcuda_la_LDFLAGS = $(fake_ldflags)
+tests_fakes_libcuda_la_LIBADD = -ldl
+tests_fakes_libcuda_old_la_SOURCES = $(tests_fakes_libcuda_la_SOURCES)
+tests_fakes_libcuda_old_la_CPPFLAGS = $(AM_CPPFLAGS) -DOLD_DRIVER
+tests_fakes_libcuda_old_la_LDFLAGS = $(fake_ldflags)
+tests_fakes_libcuda_old_la_LIBADD = -ldl
+
+tests_fakes_libnvidia_ml_la_SOURCES = $(fake_sources) tests/fakes/nvml.c
+tests_fakes_libnvidia_ml_la_LDFLAGS = $(fake_ldflags)
+tests_fakes_libnvidia_ml_la_LIBADD = -ldl
+tests_fakes_libnvidia_ml_old_la_SOURCES = $(tests_fakes_libnvidia_ml_la_SOURCES)
+tests_fakes_libnvidia_ml_old_la_CPPFLAGS = $(AM_CPPFLAGS) -DOLD_DRIVER
+tests_fakes_libnvidia_ml_old_la_LDFLAGS = $(fake_ldflags)
+tests_fakes_libnvidia_ml_old_la_LIBADD = -ldl
+endif
+
+if HAVE_NCCL
+lib_libcommand_la_SOURCES += lib/device/nccl.c
+
+check_LTLIBRARIES += tests/fakes/libnccl.la
+tests_fakes_libnccl_la_SOURCES = $(fake_sources) tests/fakes/nccl.c
+tests_fakes_libnccl_la_LDFLAGS = $(fake_ldflags)
+tests_fakes_libnccl_la_LIBADD = -ldl
+endif

@@ -8,6 +8,7 @@
 /* clang-format off */
 const struct gpu_symptom_row gpu_symptoms[GPU_SYMPTOM_COUNT] = {
 	[GPU_LOST] = { "lost", GPU_RULE_LOST, GPU_FAULT, "is lost", true },
+	[GPU_MISSING] = { "missing", GPU_RULE_LOST, GPU_FAULT, "lacks a GPU", true },
 	[GPU_NEEDS_RECOVERY] = { "needs-recovery", GPU_RULE_RECOVERY, GPU_FAULT,
 		"needs recovery", true },
 	[GPU_ECC_ERROR] = { "ecc-error", GPU_RULE_ECC, GPU_FAULT,

@@ -7,6 +7,7 @@
 
 enum gpu_symptom {
 	GPU_LOST,
+	GPU_MISSING,
 	GPU_NEEDS_RECOVERY,
 	GPU_ECC_ERROR,
 	GPU_ECC_LIMIT,

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * A step's GPUs. A level that the user raised runs here and not in the prolog, where a fault that
+ * it found, or only the time that it took, could drain the node.
+ */
+#include "plugin/gpu.h"
+
+#include <stdlib.h>
+#include <sys/fsuid.h>
+#include <unistd.h>
+
+#include "gpu/survey.h"
+#include "gpu/verdict.h"
+#include "plugin/plugin.h"
+
+/* The real uid is still slurmd's. Only this thread changes, and only for its access to files. */
+static void remember_for_job(const struct gpu_survey *survey, const struct gpu_report *report)
+{
+	int user = setfsuid(getuid());
+
+	gpu_survey_remember(survey, report);
+	setfsuid((uid_t)user);
+}
+
+static bool settles(const struct gpu_report *report, enum gpu_level level)
+{
+	return report && report->level >= level &&
+	       !gpu_report_find(report, GPU_WHOLE_NODE, GPU_UNRESOLVED);
+}
+
+static bool has_proven_fault(const struct gpu_report *report)
+{
+	for (size_t i = 0; report && i < report->sign_count; i++)
+		if (gpu_sign_proves_fault(&report->signs[i]))
+			return true;
+	return false;
+}
+
+static void check_as_user(const struct gpu_survey *survey, const struct gpu_needs *needs,
+			  struct findings *out)
+{
+	struct gpu_report *report = gpu_survey_run(survey);
+
+	if (!report)
+		return;
+	if (survey->job_id)
+		remember_for_job(survey, report);
+	gpu_judge_job(report, survey->node, needs, out);
+	free(report);
+}
+
+void gpu_check_step(spank_t spank, const struct plugin_args *args,
+		    const struct gpu_settings *settings, const struct gpu_needs *needs,
+		    const struct record *record, char *const *job_env, struct findings *out)
+{
+	const struct gpu_report *recorded = record ? record->report : NULL;
+	const enum gpu_level needed = needs ? gpu_needs_level(needs) : GPU_PASSIVE;
+	const char *node = getenv("SLURMD_NODENAME");
+	struct gpu_survey survey = { settings, args->helper, node ? node : "this node" };
+	const bool has_gpus = gpu_selection_of_step(job_env, &survey.selection);
+
+	if (settings->check == GPU_OFF) {
+		if (needs)
+			findings_add(out, &gpu_rules[GPU_RULE_UNCHECKED],
+				     "%s: the site has turned GPU checks off, so the job's needs "
+				     "were not checked",
+				     survey.node);
+	} else if (settles(recorded, has_gpus ? needed : GPU_PASSIVE) ||
+		   has_proven_fault(recorded)) {
+		gpu_judge_job(recorded, survey.node, needs, out);
+	} else if (has_gpus) {
+		survey.level = gpu_site_level(settings, &survey.selection);
+		if (needed > survey.level)
+			survey.level = needed;
+		spank_get_item(spank, S_JOB_ID, &survey.job_id);
+		check_as_user(&survey, needs, out);
+	} else if (needs && record && !record->node_gpus) {
+		findings_add(out, &gpu_rules[GPU_RULE_UNCHECKED],
+			     "%s: the job has no GPU here, so its needs were not checked",
+			     survey.node);
+	}
+}

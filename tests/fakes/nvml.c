@@ -1,0 +1,258 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * libnvidia-ml, as nvml.h describes it. Keys: gpus, model, driver, cuda, minor, serial, mig (its
+ * number of instances), recovery, volatile_ecc, aggregate_ecc, sram_limit, remapped, remap_pending,
+ * remap_failed, fabric_state, fabric_status, processes. With OLD_DRIVER it lacks the newer calls.
+ */
+#include <nvml.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "tests/fakes/machine.h"
+
+struct nvmlDevice_st {
+	int gpu, slice;
+};
+
+static struct nvmlDevice_st devices[MACHINE_GPUS_MAX][MACHINE_SLICES_MAX + 1];
+static bool initialized;
+
+#define ENTER_SYSTEM(gpu)                                                                          \
+	do {                                                                                       \
+		ENTER(gpu);                                                                        \
+		if (!initialized)                                                                  \
+			return NVML_ERROR_UNINITIALIZED;                                           \
+	} while (0)
+
+#define ENTER_DEVICE()                                                                             \
+	do {                                                                                       \
+		if (!device)                                                                       \
+			return NVML_ERROR_INVALID_ARGUMENT;                                        \
+		ENTER_SYSTEM(device->gpu);                                                         \
+	} while (0)
+
+/* For what a MIG instance's handle can't answer. */
+#define ENTER_WHOLE()                                                                              \
+	do {                                                                                       \
+		ENTER_DEVICE();                                                                    \
+		if (device->slice)                                                                 \
+			return NVML_ERROR_INVALID_ARGUMENT;                                        \
+	} while (0)
+
+#define SETTING(key) ((unsigned)machine_number(device->gpu, (key), 0))
+
+static nvmlReturn_t give_string(const char *string, char *out, unsigned size)
+{
+	if (strlen(string) >= size)
+		return NVML_ERROR_INSUFFICIENT_SIZE;
+	memcpy(out, string, strlen(string) + 1);
+	return NVML_SUCCESS;
+}
+
+static nvmlDevice_t handle_of(int gpu, int slice)
+{
+	devices[gpu][slice] = (struct nvmlDevice_st){ gpu, slice };
+	return &devices[gpu][slice];
+}
+
+nvmlReturn_t nvmlInit_v2(void)
+{
+	ENTER(NO_GPU);
+	initialized = true;
+	return NVML_SUCCESS;
+}
+
+const char *nvmlErrorString(nvmlReturn_t result)
+{
+	switch (result) {
+	case NVML_ERROR_DRIVER_NOT_LOADED:
+		return "Driver Not Loaded";
+	case NVML_ERROR_GPU_IS_LOST:
+		return "GPU is lost";
+	case NVML_ERROR_LIB_RM_VERSION_MISMATCH:
+		return "Driver/library version mismatch";
+	default:
+		return "Unknown Error";
+	}
+}
+
+nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned length)
+{
+	const char *driver = machine_get(NO_GPU, "driver");
+
+	ENTER_SYSTEM(NO_GPU);
+	return give_string(driver ? driver : "580.65.06", version, length);
+}
+
+nvmlReturn_t nvmlSystemGetCudaDriverVersion(int *version)
+{
+	ENTER(NO_GPU);
+	*version = (int)machine_number(NO_GPU, "cuda", 13000);
+	return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetCount_v2(unsigned *count)
+{
+	ENTER_SYSTEM(NO_GPU);
+	*count = (unsigned)machine_gpus();
+	return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t *device)
+{
+	ENTER_SYSTEM((int)index);
+	if (index >= (unsigned)machine_gpus())
+		return NVML_ERROR_INVALID_ARGUMENT;
+	*device = handle_of((int)index, 0);
+	return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *uuid, unsigned length)
+{
+	char text[NVML_DEVICE_UUID_BUFFER_SIZE];
+
+	ENTER_DEVICE();
+	machine_uuid(device->gpu, device->slice, text, sizeof(text));
+	return give_string(text, uuid, length);
+}
+
+nvmlReturn_t nvmlDeviceGetMinorNumber(nvmlDevice_t device, unsigned *minor)
+{
+	ENTER_WHOLE();
+	*minor = (unsigned)machine_number(device->gpu, "minor", device->gpu);
+	return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned length)
+{
+	char text[NVML_DEVICE_NAME_BUFFER_SIZE];
+
+	ENTER_DEVICE();
+	snprintf(text, sizeof(text), "%s%s", machine_model(device->gpu)->name,
+		 device->slice ? " MIG 1g" : "");
+	return give_string(text, name, length);
+}
+
+nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int *major, int *minor)
+{
+	ENTER_WHOLE();
+	*major = machine_model(device->gpu)->major;
+	*minor = machine_model(device->gpu)->minor;
+	return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory)
+{
+	ENTER_DEVICE();
+	memory->total = machine_model(device->gpu)->memory / (device->slice ? 8 : 1);
+	memory->free = memory->total;
+	memory->used = 0;
+	return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t type,
+					 nvmlEccCounterType_t counter, unsigned long long *count)
+{
+	ENTER_WHOLE();
+	if (type == NVML_MEMORY_ERROR_TYPE_CORRECTED)
+		*count = 1000;
+	else
+		*count = SETTING("volatile_ecc") +
+			 (counter == NVML_AGGREGATE_ECC ? SETTING("aggregate_ecc") : 0);
+	return NVML_SUCCESS;
+}
+
+#ifndef OLD_DRIVER
+nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned *current, unsigned *pending)
+{
+	ENTER_WHOLE();
+	*current = *pending = SETTING("mig") ? NVML_DEVICE_MIG_ENABLE : NVML_DEVICE_MIG_DISABLE;
+	return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t device, unsigned *count)
+{
+	ENTER_WHOLE();
+	*count = MACHINE_SLICES_MAX;
+	return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned index,
+						 nvmlDevice_t *instance)
+{
+	ENTER_WHOLE();
+	if (index >= MACHINE_SLICES_MAX)
+		return NVML_ERROR_INVALID_ARGUMENT;
+	if (index >= SETTING("mig"))
+		return NVML_ERROR_NOT_FOUND;
+	*instance = handle_of(device->gpu, (int)index + 1);
+	return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldValue_t *values)
+{
+	ENTER_WHOLE();
+	for (nvmlFieldValue_t *field = values; field < values + count; field++) {
+		/* The value is undefined unless the field's own result is a success. */
+		field->nvmlReturn = NVML_ERROR_NOT_SUPPORTED;
+		field->value.uiVal = 1;
+#ifdef NVML_FI_DEV_GET_GPU_RECOVERY_ACTION
+		if (field->fieldId != NVML_FI_DEV_GET_GPU_RECOVERY_ACTION ||
+		    machine_is(device->gpu, "recovery", "unsupported"))
+			continue;
+		field->nvmlReturn = NVML_SUCCESS;
+		field->valueType = NVML_VALUE_TYPE_UNSIGNED_INT;
+		field->value.uiVal = SETTING("recovery");
+#endif
+	}
+	return NVML_SUCCESS;
+}
+
+#ifdef nvmlEccSramErrorStatus_v1
+nvmlReturn_t nvmlDeviceGetSramEccErrorStatus(nvmlDevice_t device, nvmlEccSramErrorStatus_t *status)
+{
+	ENTER_WHOLE();
+	if (status->version != nvmlEccSramErrorStatus_v1)
+		return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+	status->bThresholdExceeded = SETTING("sram_limit");
+	return NVML_SUCCESS;
+}
+#endif
+
+nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned *corrected,
+				       unsigned *uncorrected, unsigned *pending, unsigned *failed)
+{
+	ENTER_WHOLE();
+	if (SETTING("mig"))
+		return NVML_ERROR_NOT_SUPPORTED;
+	*corrected = *uncorrected = SETTING("remapped");
+	*pending = SETTING("remap_pending");
+	*failed = SETTING("remap_failed");
+	return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t *info)
+{
+	ENTER_WHOLE();
+	if (machine_model(device->gpu)->major < 9)
+		return NVML_ERROR_NOT_SUPPORTED;
+	info->state = (nvmlGpuFabricState_t)machine_number(device->gpu, "fabric_state",
+							   NVML_GPU_FABRIC_STATE_COMPLETED);
+	info->status = SETTING("fabric_status");
+	return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned *count,
+						     nvmlProcessInfo_t *infos)
+{
+	unsigned room = *count;
+
+	ENTER_DEVICE();
+	*count = SETTING("processes");
+	if (*count > room)
+		return NVML_ERROR_INSUFFICIENT_SIZE;
+	for (unsigned i = 0; i < *count; i++)
+		infos[i] = (nvmlProcessInfo_t){ .pid = 4000 + i };
+	return NVML_SUCCESS;
+}
+#endif
