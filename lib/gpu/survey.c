@@ -8,8 +8,8 @@
 #include "gpu/probe.h"
 #include "gpu/verdict.h"
 
-/* Tearing down a context can outlast SIGKILL for a while, but not for this many time limits. */
-#define STUCK_LIMITS 4
+/* Tearing down a context can outlast SIGKILL for a while, but not for this long. */
+#define STUCK_MS 60000
 
 /* How long after a boot the fabric's daemons may still be starting. */
 #define BOOT_GRACE_MS ((uint64_t)15 * 60 * 1000)
@@ -61,7 +61,7 @@ static bool is_blocked(struct run *run)
 
 	if (!pid)
 		return false;
-	proven = age_ms > STUCK_LIMITS * run->round.timeout_ms;
+	proven = age_ms > STUCK_MS;
 	gpu_report_add(run->report, GPU_WHOLE_NODE, proven ? GPU_PROBE_STUCK : GPU_TIMED_OUT,
 		       "an earlier probe, process %d, is still there %" PRIu64 " s after SIGKILL",
 		       pid, age_ms / 1000);
