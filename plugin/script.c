@@ -1,0 +1,160 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "plugin/script.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/child.h"
+#include "base/file.h"
+#include "job/rules.h"
+#include "plugin/client.h"
+#include "script/helper.h"
+#include "script/rules.h"
+
+#define DEADLINE_MS 2000
+#define COMMAND_LINE_MAX ((size_t)4 << 20)
+
+/* Words that each end in NUL, as in /proc/self/cmdline. */
+static void add_word(struct text *words, const char *word)
+{
+	text_append(words, word, strlen(word) + 1);
+}
+
+static const char *word_after(const char *word)
+{
+	return word + strlen(word) + 1;
+}
+
+/*
+ * The clients leave getopt's index at the script or the command, which goes to WORDS. The words
+ * before it go to OPTIONS. False for a heterogeneous line, where the index means nothing.
+ */
+static bool split_command_line(struct text *options, struct text *words)
+{
+	struct text line = { 0 };
+	bool whole = file_read("/proc/self/cmdline", COMMAND_LINE_MAX, &line, NULL) == 0;
+	int index = 0;
+
+	for (const char *word = line.data; whole && word && word < line.data + line.length;
+	     word = word_after(word), index++) {
+		whole = !streq(word, ":");
+		if (index >= optind)
+			add_word(words, word);
+		else if (index && !after_prefix(word, "--wrap") && strlen(word) < VALUE_MAX)
+			text_printf(options, "%s ", word);
+	}
+	text_free(&line);
+	return whole;
+}
+
+/* Inside a job, JOB may have the job's shape; the command is started by this srun's own. */
+static void add_shape(const struct job *job, struct text *call)
+{
+	struct shape own = { .heterogeneous = job->shape.heterogeneous };
+	struct text encoded = { 0 };
+
+	client_read_shape(&own);
+	own.unknown |=
+		own.value[RESOURCE_NODEFILE] ||
+		(own.value[RESOURCE_NODELIST] && (job->is_step || !own.value[RESOURCE_NODES]));
+	if (job->is_step)
+		shape_set(&own, RESOURCE_EXCLUSIVE, NULL, NULL);
+	shape_encode(&own, &encoded);
+	add_word(call, text_string(&encoded));
+	text_free(&encoded);
+	shape_free(&own);
+}
+
+static void add_request(const struct job *job, const char *submit_options, struct text *call)
+{
+	char **options = job_to_args(&(struct job){ .options = job->options });
+	char *directory = client_option("chdir");
+	struct settings settings;
+	char gpus[24];
+
+	job_settings(job, &settings);
+	snprintf(gpus, sizeof(gpus), "%" PRIu64, settings.gpus_per_node);
+	add_shape(job, call);
+	add_word(call, gpus);
+	add_word(call, directory ? directory : "");
+	add_word(call, submit_options);
+	for (size_t i = 0; options && options[i]; i++)
+		add_word(call, options[i]);
+	add_word(call, "--");
+	job_args_free(options);
+	free(directory);
+}
+
+static void take_findings(char *answer, struct findings *out)
+{
+	char *message;
+
+	while ((message = strsep(&answer, "\n"))) {
+		const char *level = strsep(&message, " "), *id = strsep(&message, " ");
+		const struct rule *rule = message ? rule_find(id) : NULL;
+		size_t at = out->count;
+
+		for (enum level each = LEVEL_NOTE; rule && each <= LEVEL_REFUSE; each++)
+			if (streq(level, level_name(each)))
+				findings_add_at(out, rule, each, "%s", message);
+		if (out->count > at)
+			out->items[at].from_script = true;
+	}
+}
+
+static void run_helper(const struct text *call, struct findings *out)
+{
+	struct child child = { .envp = (const char *const *)environ, .timeout_ms = DEADLINE_MS };
+	const char *end = call->data + call->length, **argv;
+	size_t count = 0;
+
+	for (const char *word = call->data; word < end; word = word_after(word))
+		count++;
+	argv = calloc(count + 1, sizeof(*argv));
+	if (!argv)
+		return;
+	for (size_t i = 0; i < count; i++)
+		argv[i] = i ? word_after(argv[i - 1]) : call->data;
+	child.argv = argv;
+	child_run(&child, 1);
+	if (child_succeeded(&child))
+		take_findings(child.output.data, out);
+	else
+		findings_add(
+			out,
+			&script_rules[child.end == CHILD_TIMED_OUT ? SCRIPT_LIMIT : SCRIPT_UNREAD],
+			"the job's commands were not judged: %s %s", call->data,
+			child_describe(&child).text);
+	text_free(&child.output);
+	free(argv);
+}
+
+void script_read_submitted(const struct plugin_args *args, const struct job *job, const char *wrap,
+			   bool is_srun, struct findings *out)
+{
+	struct text options = { 0 }, words = { 0 }, call = { 0 };
+	const char *kind = wrap ? SCRIPT_KIND_WRAP : SCRIPT_KIND_FILE;
+	bool found = split_command_line(&options, &words);
+
+	if (is_srun)
+		kind = job->is_step ? SCRIPT_KIND_STEP : SCRIPT_KIND_SRUN;
+	if (wrap) {
+		text_free(&words);
+		add_word(&words, wrap);
+	}
+	/* With no words the script came on stdin, and only its srun commands will be seen. */
+	if (found && words.length) {
+		add_word(&call, args->helper);
+		add_word(&call, SCRIPT_COMMAND);
+		add_word(&call, kind);
+		add_request(job, text_string(&options), &call);
+		text_append(&call, words.data, words.length);
+		if (!call.failed && !words.failed)
+			run_helper(&call, out);
+	}
+	text_free(&options);
+	text_free(&words);
+	text_free(&call);
+}

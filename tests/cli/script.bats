@@ -1,0 +1,123 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: Apache-2.0
+# trainrig check SCRIPT. tests/unit/test_script.c has the rules one by one.
+# shellcheck disable=SC2016  # the scripts are text
+load ../common
+
+setup() { cd "$BATS_TEST_TMPDIR" || return; }
+
+write_job() { printf '%s\n' '#!/bin/bash' '#SBATCH -N2 --gpus-per-node=8' "$@" >job.sh; }
+torchrun='srun torchrun --nnodes=$SLURM_NNODES --nproc_per_node=8 --rdzv_backend=c10d'
+
+# A case is a script in which @sound|faulty@ marks the one place where the two differ.
+check_case() { # FILE 1|2
+	local arguments variables
+	sed -E "s/@([^@|]+)\|([^@|]+)@/\\$2/" "$1" >job.sh
+	read -ra arguments <<<"$(sed -n 's/^# arguments: //p' job.sh)"
+	mapfile -t variables < <(sed -n 's/^# environment: //p' job.sh)
+	run env "${variables[@]}" trainrig check job.sh "${arguments[@]}"
+	expect_status 0
+}
+
+@test "under each kind of header, a sound script is silent and its faulty twin is caught" {
+	local file rule words count=0
+	for file in "$top"/tests/cases/headers/*.in; do
+		echo "$file"
+		read -r rule words < <(sed -n 's/^# expect: //p' "$file")
+		check_case "$file" 1
+		refute_output "job.sh:"
+		check_case "$file" 2
+		expect_count 1 "job.sh:"
+		expect_output "[$rule]"
+		expect_output "$words"
+		count=$((count + 1))
+	done
+	[ $count = 12 ]
+}
+
+@test "a finding warns, until the site raises its rule or all that scripts say" {
+	write_job "$torchrun pretrain_gpt.py --tensor-model-parallel-size 3"
+	run trainrig check --json job.sh
+	expect_status 0
+	[ "$(jq -r '.verdict, .findings[0].rule' <<<"$output" | xargs)" = "warn layout.world" ]
+	for rule in layout.world script.layout.world 'script.*'; do
+		printf '[site]\nrefuse = %s\n' "$rule" >policy
+		run trainrig check --policy=policy job.sh
+		expect_status 1
+		expect_output "refused: job.sh:3: "
+	done
+}
+
+@test "every fix, put into the script, passes" {
+	local fix fixes count=0
+	write_job "$torchrun pretrain_gpt.py --tensor-model-parallel-size=3 --num-attention-heads=48 \\" \
+		"--global-batch-size=100 --micro-batch-size=2"
+	cp job.sh faulty.sh
+	run trainrig check --json job.sh
+	fixes=$(jq -r '.findings[].message' <<<"$output" | sed -n 's/.*; try //p' | sed 's/, or /\n/g')
+	while read -ra fix; do
+		cp faulty.sh job.sh
+		for flag in "${fix[@]}"; do
+			sed -i -E "s/${flag%=*}=[^ ]+/$flag/" job.sh
+			[[ $flag != --nodes=* ]] || sed -i "s/-N2/$flag/" job.sh
+		done
+		run trainrig check job.sh
+		refute_output "job.sh:"
+		count=$((count + 1))
+	done <<<"$fixes"
+	[ $count -ge 2 ]
+}
+
+@test "nothing in a script is run" {
+	write_job 'touch a; x=$(touch b) y=`touch c`; eval "touch d"; cat <(touch e) >f' \
+		'echo "touch g" >h.sh; source h.sh; bash -c "touch i"; z=$((x[$(touch j)]))' \
+		"$torchrun pretrain_gpt.py --num-attention-heads 12 --tensor-model-parallel-size 8"
+	run trainrig check job.sh
+	expect_status 0
+	[ "$(find . -type f ! -name 'separate-stderr*')" = ./job.sh ]
+}
+
+@test "a DeepSpeed file on disk is read, unless the script may mean another" {
+	echo '{"train_batch_size": 24, "train_micro_batch_size_per_gpu": 1}' >ds.json
+	write_job "$torchrun train.py --deepspeed ds.json"
+	run trainrig check job.sh
+	expect_output "job.sh:3: in 'ds.json', global batch 24 is not a multiple of 16"
+	for first in 'cd elsewhere' '#SBATCH --chdir=/tmp' 'python make.py --out ds.json' 'jq . a >ds.json'; do
+		write_job "$first" "$torchrun train.py --deepspeed ds.json"
+		run trainrig check job.sh
+		refute_output "job.sh:"
+	done
+	rm ds.json && mkfifo ds.json
+	write_job "$torchrun train.py --deepspeed ds.json"
+	run timeout 60 trainrig check job.sh
+	expect_status 0
+}
+
+@test "many scripts are judged at once, each by itself" {
+	write_job "TP=3" "$torchrun pretrain_gpt.py --tensor-model-parallel-size \${TP:-4}"
+	sed /^TP=/d job.sh >sound.sh
+	run trainrig check --json job.sh sound.sh job.sh
+	[ "$(jq -r .verdict <<<"$output" | xargs)" = "warn ok warn" ]
+}
+
+@test "each limit gives a note, and the job is accepted" {
+	write_job
+	head -c 4200000 /dev/zero | tr '\0' '\n' >>job.sh
+	run trainrig check job.sh
+	expect_status 0
+	expect_output "longer than 4 MiB"
+	write_job "$(printf '( %.0s' {1..65}) true $(printf ' )%.0s' {1..65})"
+	run trainrig check job.sh
+	expect_output "job.sh:3: the script nests deeper than 64 levels"
+	write_job a=1234 "$(printf 'a=$a$a; %.0s' {1..30})"
+	run trainrig check job.sh
+	expect_output "job.sh:4: the script expands to more than 1 MiB"
+	expect_output "[script.limit]"
+}
+
+@test "script_reach counts what the reader recovers" {
+	write_job "$torchrun pretrain_gpt.py"
+	echo 'python other.py' >other.sh
+	run "$TRAINRIG_BUILD/tests/tools/script_reach" job.sh other.sh
+	expect_line "scripts 2, launcher 1, its ranks 1, trainer 1, layout 1"
+}
