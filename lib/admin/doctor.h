@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Checks an installation: survey() gathers the facts, and diagnose() judges them. */
+#ifndef TRAINRIG_ADMIN_DOCTOR_H
+#define TRAINRIG_ADMIN_DOCTOR_H
+
+#include "admin/slurm_conf.h"
+#include "gpu/gpu.h"
+
+#define SURVEY_LIBRARIES_MAX 16
+
+struct survey_library {
+	const char *key; /* of the policy */
+	char name[PATH_MAX];
+	bool named;	      /* by the policy, not by default */
+	struct error trouble; /* empty if it loads */
+};
+
+/* An error's text is empty where nothing went wrong. Large: allocate it. */
+struct installation {
+	const char *conf_path;
+	struct slurm_conf conf;
+	struct plugstack stack;
+
+	unsigned slurm_release; /* as VERSION_OF(); 0 if Slurm's commands gave none */
+	struct error slurm_error;
+
+	char plugin[PATH_MAX]; /* the listed one, or else the one that was installed */
+	unsigned plugin_release;
+	struct error plugin_error; /* it can't be read */
+	struct error plugin_trust; /* users can replace it */
+	bool options_offered;	   /* sbatch --help lists them */
+
+	char policy[PATH_MAX];
+	char policy_hash[17]; /* empty if there is no file */
+	const char *mode;     /* of [site] */
+	struct error policy_error, policy_trust;
+	bool policy_private; /* users can't read it */
+
+	/* The most that any scope asks. */
+	enum gpu_level gpu_level;
+	uint64_t gpu_deadline_ms;
+
+	bool probes_built;
+	bool has_driver; /* NVIDIA's kernel module is loaded here */
+	struct survey_library libraries[SURVEY_LIBRARIES_MAX];
+	size_t library_count;
+};
+
+/*
+ * Looks at the machine, and runs `sinfo --version` and `sbatch --help`; no daemon is asked.
+ * CONF_PATH must outlive OUT. SELF is a program that, run as `SELF doctor --load=LIBRARY`, does
+ * survey_load(). Fails only if Slurm's own files can't be read.
+ */
+int survey(const char *conf_path, const char *self, struct installation *out, struct error *error);
+
+/* Loads a driver library into this process, which should then end. */
+int survey_load(const char *library, struct error *error);
+
+enum health { HEALTH_OK, HEALTH_WARNING, HEALTH_FAULT };
+
+struct diagnosis {
+	const char *check; /* a stable id */
+	enum health health;
+	const char *message;
+	const char *mend; /* NULL if it is ok */
+};
+
+typedef void diagnosis_fn(const struct diagnosis *diagnosis, void *data);
+
+/* Calls TELL with the result of each check that applies. Returns the worst. */
+enum health diagnose(const struct installation *installation, diagnosis_fn *tell, void *data);
+
+#endif
