@@ -1,0 +1,200 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * evaluate() for slurmctld's Lua. Any Lua call may leave by longjmp, so judge() makes none: the
+ * request is borrowed before anything is allocated, and the answer pushed after all is freed.
+ */
+#include <lauxlib.h>
+#include <lua.h>
+#include <stdio.h>
+
+#include "job/carried.h"
+#include "job/decision.h"
+#include "job/render.h"
+
+#define VARIABLES_MAX (OPTION_COUNT + 1)
+
+int luaopen_trainrig(lua_State *lua);
+
+/* The strings belong to the table that Lua passed. */
+struct request {
+	const char *policy, *workdir;
+	const char *resources[RESOURCE_COUNT];
+	const char *variables[VARIABLES_MAX + 1];
+	uint32_t uid, job_id;
+	bool heterogeneous, unknown;
+};
+
+/* Each string is empty if there is nothing to say. */
+struct answer {
+	bool refused;
+	char message[8192];   /* for the user */
+	char record[8192];    /* a decision for slurmctld's own log */
+	struct error trouble; /* for the admin */
+};
+
+/* Takes the value off the stack. A number is no string here: its text would not outlive it. */
+static const char *pop_string(lua_State *lua)
+{
+	const char *string = lua_type(lua, -1) == LUA_TSTRING ? lua_tostring(lua, -1) : NULL;
+
+	lua_pop(lua, 1);
+	return string;
+}
+
+static void push_field(lua_State *lua, const char *name)
+{
+	lua_pushstring(lua, name);
+	lua_rawget(lua, 1);
+}
+
+static const char *string_field(lua_State *lua, const char *name)
+{
+	push_field(lua, name);
+	return pop_string(lua);
+}
+
+static bool flag_field(lua_State *lua, const char *name)
+{
+	bool flag;
+
+	push_field(lua, name);
+	flag = lua_toboolean(lua, -1);
+	lua_pop(lua, 1);
+	return flag;
+}
+
+static uint32_t id_field(lua_State *lua, const char *name)
+{
+	lua_Number number;
+
+	push_field(lua, name);
+	number = lua_isnumber(lua, -1) ? lua_tonumber(lua, -1) : -1;
+	lua_pop(lua, 1);
+	if (!(number >= 0 && number <= UINT32_MAX))
+		luaL_error(lua, "%s is not an id", name);
+	return (uint32_t)number;
+}
+
+static void read_request(lua_State *lua, struct request *request)
+{
+	luaL_checktype(lua, 1, LUA_TTABLE);
+	request->policy = string_field(lua, "policy");
+	request->workdir = string_field(lua, "workdir");
+	request->uid = id_field(lua, "uid");
+	request->job_id = id_field(lua, "job");
+	request->heterogeneous = flag_field(lua, "heterogeneous");
+	request->unknown = flag_field(lua, "unknown");
+	for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
+		request->resources[resource] = string_field(lua, resource_table[resource].name);
+	for (int i = 0; i < VARIABLES_MAX; i++) {
+		lua_rawgeti(lua, 1, i + 1);
+		request->variables[i] = pop_string(lua);
+	}
+}
+
+/* The controller is not told whether --gres or --gpus-per-node was typed, and the two clash. */
+static void drop_unusable_fixes(struct verdict *verdict)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < verdict->fix_count; i++) {
+		struct verdict_fix fix = verdict->fixes[i];
+
+		if (strstr(text_string(&fix.flags), "--gres")) {
+			text_free(&fix.flags);
+			text_free(&fix.summary);
+		} else {
+			verdict->fixes[kept++] = fix;
+		}
+	}
+	verdict->fix_count = kept;
+}
+
+static void explain(struct verdict *verdict, struct answer *answer)
+{
+	struct text message = { 0 };
+
+	drop_unusable_fixes(verdict);
+	render_for_job(verdict, &message);
+	snprintf(answer->message, sizeof(answer->message), "%s", text_string(&message));
+	text_free(&message);
+}
+
+/* A log file is written by a child process, which slurmctld must not be made to start. */
+static void record(const struct decision *decision, struct answer *answer)
+{
+	struct text line = { 0 };
+
+	if (decision->verdict->settings.log[0] != '/') {
+		decision_log(decision);
+		return;
+	}
+	decision_format(decision, &line);
+	if (!line.failed)
+		snprintf(answer->record, sizeof(answer->record), "%s", text_string(&line));
+	text_free(&line);
+}
+
+static void judge(const struct request *request, struct answer *answer)
+{
+	struct site site;
+	struct job job = { .site = &site,
+			   .uid = request->uid,
+			   .uid_known = true,
+			   .workdir = request->workdir,
+			   .shape = { .heterogeneous = request->heterogeneous,
+				      .unknown = request->unknown } };
+	struct verdict verdict;
+
+	if (site_open(request->policy, SITE_TRUSTED, &site) < 0)
+		answer->trouble = site.error;
+	for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
+		shape_set(&job.shape, resource, request->resources[resource], NULL);
+	carried_read((char *const *)request->variables, &job);
+	evaluate(&job, &verdict);
+	answer->refused = verdict_refuses(&verdict);
+	if (answer->refused)
+		explain(&verdict, answer);
+	/* A new job that passes has been logged by its client. */
+	if (decision_is_due(&job, &verdict) && (answer->refused || request->job_id))
+		record(&(struct decision){ &job, &verdict, "controller", request->job_id,
+					   time(NULL) },
+		       answer);
+	verdict_free(&verdict);
+	job_free(&job);
+	site_close(&site);
+}
+
+/*
+ * judge{"NAME=value"..., uid =, job =, policy =, workdir =, heterogeneous =, unknown =, and
+ * sbatch's long options} returns: refused, the message, the record, and trouble with the policy.
+ */
+static int lua_judge(lua_State *lua)
+{
+	struct request request = { 0 };
+	struct answer answer = { 0 };
+
+	read_request(lua, &request);
+	judge(&request, &answer);
+	lua_pushboolean(lua, answer.refused);
+	lua_pushstring(lua, answer.message);
+	lua_pushstring(lua, answer.record);
+	lua_pushstring(lua, answer.trouble.text);
+	return 4;
+}
+
+/* Returns {judge = the above, variables = the names that it reads}. */
+int luaopen_trainrig(lua_State *lua)
+{
+	lua_newtable(lua);
+	lua_pushcfunction(lua, lua_judge);
+	lua_setfield(lua, -2, "judge");
+	lua_newtable(lua);
+	for (int id = 0; id < VARIABLES_MAX; id++) {
+		lua_pushstring(lua,
+			       id < OPTION_COUNT ? carried_option_name(id).text : CARRIED_CONFIG);
+		lua_rawseti(lua, -2, id + 1);
+	}
+	lua_setfield(lua, -2, "variables");
+	return 1;
+}
