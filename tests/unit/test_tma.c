@@ -202,7 +202,7 @@ TEST(every_fix_passes)
 		findings_free(&findings);
 		text_free(&spec);
 	}
-	assert_in_range(refused, rounds / 2, rounds - rounds / 20);
+	assert_true(refused > rounds / 2 && refused < rounds - rounds / 20);
 }
 
 int main(void)
