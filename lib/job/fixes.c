@@ -92,6 +92,21 @@ static uint64_t tasks_per_node(const struct placement *placement, uint64_t share
 	return before == even_share(placement) && before > 1 ? share : before;
 }
 
+/* The nodes for GPUS in all, if the job's own would be too few or too many to hold them; or 0. */
+static uint64_t nodes_for_total(const struct placement *placement, uint64_t gpus)
+{
+	const struct extent *extent = &placement->extent;
+	uint64_t holds = placement->site_per_node;
+
+	if (!extent->max_nodes)
+		return 0;
+	if (!holds) /* at least what the job assumes */
+		holds = (extent->max_gpus + extent->max_nodes - 1) / extent->max_nodes;
+	if (gpus >= extent->min_nodes && gpus <= times(extent->max_nodes, holds))
+		return 0;
+	return (gpus + holds - 1) / holds;
+}
+
 /*
  * Adds every resource flag that must change for NODES nodes of SHARE GPUs, or for SHARE GPUs in all
  * if NODES is 0. Returns false if these flags would not give that many.
@@ -114,8 +129,9 @@ static bool spell_resources(const struct placement *placement, uint64_t nodes, u
 		change_if_given(&trial, RESOURCE_GPUS_PER_NODE, share, flags);
 		change_if_given(&trial, RESOURCE_NTASKS_PER_NODE, tasks, flags);
 		change_if_given(&trial, RESOURCE_NTASKS, times(nodes, tasks), flags);
-	} else if (per_task) {
-		change_if_given(&trial, RESOURCE_NTASKS, gpus / per_task, flags);
+	} else {
+		change_if_given(&trial, RESOURCE_NODES, nodes_for_total(placement, gpus), flags);
+		change_if_given(&trial, RESOURCE_NTASKS, per_task ? gpus / per_task : 0, flags);
 	}
 	change_if_given(&trial, RESOURCE_GPUS, gpus, flags);
 	result = extent_of(&trial, placement->site_per_node);

@@ -14,6 +14,10 @@
 #define BEAM 8
 #define NEAR_DIVISORS 12 /* how many to try on each side of a figure */
 
+/* Fewer changes count for more than fewer warnings, and those for more than distance. */
+#define COST_OF_CHANGE 1000.0
+#define COST_OF_WARNING 100.0
+
 struct attempt {
 	struct fix fix;
 	unsigned broken;
@@ -59,7 +63,8 @@ static double distance(const struct search *search, const struct fix *fix)
 		double weight = figure >= FIGURE_TP && figure <= FIGURE_VPP ? 2 : 1;
 
 		if (fix->changed & BIT(figure) && was > 0)
-			total += 1000 + weight * (now > was ? now - was : was - now) / was;
+			total +=
+				COST_OF_CHANGE + weight * (now > was ? now - was : was - now) / was;
 	}
 	return total;
 }
@@ -91,27 +96,58 @@ static void rank(struct ranking *ranking, const struct attempt *attempt, size_t 
 	ranking->items[at] = *attempt;
 }
 
-static bool has_needless_change(const struct search *search, const struct fix *fix)
+/* Takes back each change that the fix passes without. */
+static void prune(const struct search *search, struct fix *fix)
 {
-	for (enum figure figure = 0; figure < FIGURE_LAYERS; figure++) {
-		struct fix without;
+	for (unsigned left = fix->changed; left;) {
+		int figure = __builtin_ctz(left);
+		struct fix without = *fix;
 
-		if (!(fix->changed & BIT(figure)))
-			continue;
-		without = *fix;
+		left &= ~BIT(figure);
 		without.layout.figure[figure] = search->request->layout->figure[figure];
 		without.changed &= ~BIT(figure);
-		if (!still_broken(search, &without))
-			return true;
+		if (!still_broken(search, &without)) {
+			*fix = without;
+			left = fix->changed; /* which may have freed an earlier one */
+		}
 	}
-	return false;
+}
+
+/* Puts an attempt among the fixes, or among those to go on from. */
+static void enter(struct search *search, struct attempt *attempt, double handicap)
+{
+	unsigned new_warnings;
+
+	if (!attempt->broken)
+		prune(search, &attempt->fix);
+	new_warnings = layout_broken(&attempt->fix.layout, search->warning_rules) &
+		       ~search->warnings_at_start;
+	attempt->cost = distance(search, &attempt->fix) +
+			COST_OF_WARNING * count_bits(new_warnings) +
+			COST_OF_CHANGE * count_bits(attempt->broken) + handicap;
+	if (attempt->broken)
+		rank(&search->next, attempt, BEAM);
+	else
+		rank(&search->found, attempt, FIXES_MAX);
+}
+
+/* Some faults take several changes. These are the ones worth making though the rule stays broken.
+ */
+static bool clears_the_way(const struct search *search, enum figure figure, uint64_t value)
+{
+	uint64_t was = search->start.figure[figure];
+
+	if (figure == FIGURE_WORLD || figure == FIGURE_GLOBAL_BATCH || value >= was)
+		return false;
+	return value == 1 ||
+	       (figure <= FIGURE_VPP && value == greatest_common_divisor(was, search->start.world));
 }
 
 static void try_value(struct search *search, const struct attempt *from, enum figure figure,
 		      uint64_t value)
 {
 	struct attempt attempt = *from;
-	unsigned target = from->broken & -from->broken, new_warnings;
+	unsigned target = from->broken & -from->broken;
 
 	if (!value || value > COUNT_MAX ||
 	    (value == from->fix.layout.figure[figure] && figure != FIGURE_WORLD))
@@ -119,16 +155,10 @@ static void try_value(struct search *search, const struct attempt *from, enum fi
 	attempt.fix.layout.figure[figure] = value;
 	attempt.fix.changed |= BIT(figure);
 	attempt.broken = still_broken(search, &attempt.fix);
-	if (attempt.broken & target)
-		return;
-	new_warnings = layout_broken(&attempt.fix.layout, search->warning_rules) &
-		       ~search->warnings_at_start;
-	attempt.cost = distance(search, &attempt.fix) + 100.0 * count_bits(new_warnings) +
-		       1000.0 * count_bits(attempt.broken);
-	if (attempt.broken)
-		rank(&search->next, &attempt, BEAM);
-	else if (!has_needless_change(search, &attempt.fix))
-		rank(&search->found, &attempt, FIXES_MAX);
+	if (!(attempt.broken & target))
+		enter(search, &attempt, 0);
+	else if (clears_the_way(search, figure, value))
+		enter(search, &attempt, COST_OF_CHANGE / 2);
 }
 
 static void try_divisors(struct search *search, const struct attempt *from, enum figure figure,
@@ -248,7 +278,6 @@ static void expand(struct search *search, const struct attempt *from)
 static void prepare(struct search *search, const struct fix_request *request)
 {
 	const struct layout *layout = request->layout;
-	struct attempt first = { .fix.layout = *layout };
 
 	search->request = request;
 	search->start = layout_derive(layout);
@@ -261,29 +290,56 @@ static void prepare(struct search *search, const struct fix_request *request)
 	divisors_find(layout->global_batch, &search->of_batch);
 	for (enum figure figure = FIGURE_LAYERS; figure < FIGURE_COUNT; figure++)
 		divisors_find(layout->figure[figure], &search->of_model[figure - FIGURE_LAYERS]);
-	first.fix.layout.world_text = NULL;
-	first.broken = still_broken(search, &first.fix);
-	search->found.count = 0;
-	search->next.count = first.broken != 0;
-	search->next.items[0] = first;
+	search->found.count = search->next.count = 0;
 }
 
-size_t layout_fix(const struct fix_request *request, struct fix fixes[static FIXES_MAX])
+/* One round past the first success, so that a lone far fix has nearer company. */
+static void run_rounds(struct search *search)
 {
-	struct search *search = malloc(sizeof(*search));
 	bool last_round = false;
-	size_t count;
 
-	if (!search)
-		return 0;
-	prepare(search, request);
-	/* One round past the first success, so that a lone far fix has nearer company. */
 	while (search->next.count && search->found.count < FIXES_MAX && !last_round) {
 		last_round = search->found.count > 0;
 		search->frontier = search->next;
 		search->next.count = 0;
 		for (size_t i = 0; i < search->frontier.count; i++)
 			expand(search, &search->frontier.items[i]);
+	}
+}
+
+/* Where near changes only lead to new faults: with every size at 1, just the batch can be wrong. */
+static void start_from_plain(struct search *search, const struct attempt *first)
+{
+	struct attempt plain = *first;
+
+	for (enum figure size = FIGURE_TP; size <= FIGURE_VPP; size++) {
+		if (plain.fix.layout.figure[size] > 1 && !(search->request->frozen & BIT(size))) {
+			plain.fix.layout.figure[size] = 1;
+			plain.fix.changed |= BIT(size);
+		}
+	}
+	plain.broken = still_broken(search, &plain.fix);
+	if (plain.fix.changed)
+		enter(search, &plain, 0);
+}
+
+size_t layout_fix(const struct fix_request *request, struct fix fixes[static FIXES_MAX])
+{
+	struct search *search = malloc(sizeof(*search));
+	struct attempt first = { .fix.layout = *request->layout };
+	size_t count;
+
+	if (!search)
+		return 0;
+	prepare(search, request);
+	first.fix.layout.world_text = NULL;
+	first.broken = still_broken(search, &first.fix);
+	if (first.broken)
+		enter(search, &first, 0);
+	run_rounds(search);
+	if (first.broken && !search->found.count) {
+		start_from_plain(search, &first);
+		run_rounds(search);
 	}
 	for (count = 0; count < search->found.count; count++)
 		fixes[count] = search->found.items[count].fix;
