@@ -18,3 +18,5 @@ lib_libcore_la_SOURCES += \
 	lib/job/site.c lib/job/site.h \
 	lib/job/steps.c lib/job/steps.h \
 	lib/job/world.c lib/job/world.h
+
+unit_tests += tests/unit/test_shape tests/unit/test_policy

@@ -6,3 +6,5 @@ lib_libcore_la_SOURCES += \
 	lib/layout/framework.c lib/layout/framework.h \
 	lib/layout/worlds.c lib/layout/worlds.h
 lib_libcommand_la_SOURCES += lib/layout/plan.c lib/layout/plan.h
+
+unit_tests += tests/unit/test_layout

@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Jobs from words, for the tests of evaluate(). */
+#ifndef TRAINRIG_TESTS_JOBS_H
+#define TRAINRIG_TESTS_JOBS_H
+
+#include "tests/unit/unit.h"
+
+#include "job/evaluate.h"
+
+/* WORDS are long options, --name=value, with spaces between them. */
+static inline void job_add_words(struct job *job, const char *words)
+{
+	struct span rest = span_of(words), word, name, value;
+
+	while (span_next(&rest, ' ', &word) && word.length) {
+		char text[256];
+		int id = 0;
+
+		span_split((struct span){ word.at + 2, word.length - 2 }, '=', &name, &value);
+		snprintf(text, sizeof(text), "%.*s", (int)value.length, value.at ? value.at : "");
+		while (id < OPTION_COUNT && !span_is(name, option_table[id].name))
+			id++;
+		if (id < OPTION_COUNT)
+			options_set(&job->options, id, text);
+		else if (resource_find(name) == RESOURCE_COUNT ||
+			 shape_set(&job->shape, resource_find(name), text, NULL) < 0)
+			fail_msg("bad word %s in %s", QUOTE_SPAN(word), words);
+	}
+}
+
+/* Judges WORDS and then MORE, which may be NULL, as root's job at SITE. */
+static inline struct verdict judge_words(const struct site *site, const char *words,
+					 const char *more)
+{
+	struct job job = { .site = site, .uid_known = true };
+	struct verdict verdict;
+
+	job_add_words(&job, words);
+	job_add_words(&job, more);
+	evaluate(&job, &verdict);
+	job_free(&job);
+	return verdict;
+}
+
+/* An exported variable, or "" if it is unset. */
+static inline const char *exported(const struct verdict *verdict, const char *name)
+{
+	const struct env_change *change = env_changes_find(&verdict->env, name);
+
+	return change && change->value ? change->value : "";
+}
+
+/* "refuse:layout.world warn:model.heads" */
+static inline void expect_findings(const struct site *site, const char *words, const char *expected)
+{
+	struct verdict verdict = judge_words(site, words, NULL);
+	struct text found = { 0 };
+
+	for (size_t i = 0; i < verdict.findings.count; i++) {
+		text_separate(&found, " ");
+		text_printf(&found, "%s:%s", level_name(verdict.findings.items[i].level),
+			    verdict.findings.items[i].rule->id);
+	}
+	if (!streq(text_string(&found), expected))
+		fail_msg("%s: found \"%s\", expected \"%s\"", words, text_string(&found), expected);
+	text_free(&found);
+	verdict_free(&verdict);
+}
+
+#endif
