@@ -55,7 +55,7 @@ void steps_inherit(char *const *env, struct job *job)
 	shape_free(&jobs);
 }
 
-/* For a job whose client did not run trainrig: what Slurm's own variables say of its request. */
+/* For a job whose client told trainrig nothing: what Slurm's own variables say of its request. */
 static void shape_from_slurm(char *const *env, bool batch, struct shape *shape)
 {
 	static const struct {
@@ -95,17 +95,30 @@ static bool step_is_even(char *const *env, const struct shape *shape)
 	return extent_of(shape, 0).no_gpus && !(per_task && strstr(per_task, "gpu"));
 }
 
+/* True if the client could read nothing of the request. */
+static bool is_blank(const struct shape *shape)
+{
+	for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
+		if (shape->value[resource])
+			return false;
+	return shape->unknown && !shape->allocated_nodes && !shape->heterogeneous;
+}
+
 void steps_resolve(char *const *env, uint64_t step_nodes, struct job *job)
 {
 	const char *carried = env_get(env, CARRIED_SHAPE);
+	bool is_whole_job =
+		!step_nodes || step_nodes == steps_env_count(env, "SLURM_JOB_NUM_NODES");
 	struct shape *shape = &job->shape;
 
 	job->on_node = true;
 	job->is_step = step_nodes != 0;
-	if (carried)
-		shape_decode(carried, shape);
-	else
+	shape_decode(carried, shape);
+	if (!carried || (is_whole_job && is_blank(shape))) {
+		shape_free(shape);
 		shape_from_slurm(env, !step_nodes, shape);
+		carried = NULL;
+	}
 	shape->heterogeneous |= env_get(env, "SLURM_HET_SIZE") != NULL;
 	if (shape->allocated_nodes)
 		return; /* resolved by an enclosing step */
