@@ -1,4 +1,18 @@
 # SPDX-License-Identifier: Apache-2.0
+test_module_ldflags = -module -avoid-version -shared -rpath /nowhere
+
+# A test that uses the mock harness sets its LDADD and LDFLAGS to these.
+mock_ldadd = tests/mock/libharness.la $(LDADD)
+mock_ldflags = -export-dynamic
+check_LTLIBRARIES += tests/mock/libharness.la tests/mock/client.la
+tests_mock_libharness_la_SOURCES = tests/mock/harness.c tests/mock/harness.h \
+	tests/mock/spank.c tests/mock/spank.h
+tests_mock_client_la_LDFLAGS = $(test_module_ldflags)
+
+unit_tests += tests/mock/test_plugin
+tests_mock_test_plugin_LDADD = $(mock_ldadd)
+tests_mock_test_plugin_LDFLAGS = $(mock_ldflags)
+
 # These directories go into the tarball whole, less what a build in the source tree leaves there.
 dist-hook:
 	cd $(srcdir) && find contrib docs etc tests .ci .clang-format .clang-tidy ruff.toml \

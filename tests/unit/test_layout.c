@@ -276,7 +276,7 @@ TEST(every_refusal_has_a_fix_and_every_fix_passes)
 		verdict_free(&verdict);
 		text_free(&words);
 	}
-	assert_in_range(refused, TIMES / 4, TIMES * 19 / 20);
+	assert_true(refused > TIMES / 4 && refused < TIMES * 19 / 20);
 }
 
 TEST(a_range_is_refused_only_if_each_of_its_sizes_is)
