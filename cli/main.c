@@ -4,7 +4,9 @@
 
 #include "base/spelling.h"
 #include "cli/cli.h"
+#include "cli/gpu.h"
 #include "cli/lint.h"
+#include "gpu/probe.h"
 #include "job/config_files.h"
 
 static const struct command {
@@ -15,7 +17,9 @@ static const struct command {
 	{ "check", check_main, "give the verdict that a submission would get, with no Slurm" },
 	{ "plan", plan_main, "list the layouts that pass for a model, a batch and some nodes" },
 	{ "explain", explain_main, "say why a rule exists and how to get past it" },
+	{ "gpu", gpu_main, "check this node's GPUs" },
 	{ "lint", lint_main, "find hard-coded device APIs in source files" },
+	{ PROBE_COMMAND, gpu_probe_main },
 	{ CONFIG_COMMAND, read_config_main },
 	{ 0 },
 };

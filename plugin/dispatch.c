@@ -2,6 +2,8 @@
 /* SPANK's entry points. Each hands over to the file for its context. */
 #include "plugin/plugin.h"
 
+#include "plugin/prolog.h"
+
 SPANK_PLUGIN(trainrig, 1)
 
 /* Slurm's headers declare these in some releases only. */
@@ -77,6 +79,13 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
 	return 0;
 }
 
+int slurm_spank_job_prolog(spank_t spank, int argc, char **argv)
+{
+	struct plugin_args args = read_args(argc, argv);
+
+	return prolog_run(spank, &args);
+}
+
 int slurm_spank_user_init(spank_t spank, int argc, char **argv)
 {
 	struct plugin_args args = read_args(argc, argv);
@@ -99,4 +108,11 @@ int slurm_spank_exit(spank_t spank, int argc, char **argv)
 		step_end(spank);
 	options_free(&typed);
 	return 0;
+}
+
+int slurm_spank_job_epilog(spank_t spank, int argc, char **argv)
+{
+	struct plugin_args args = read_args(argc, argv);
+
+	return epilog_run(spank, &args);
 }

@@ -73,6 +73,23 @@ static void describe_job(spank_t spank, struct step *step)
 	job->recorded_gpus = step->record.gpus;
 }
 
+static void check_gpus(spank_t spank, const struct plugin_args *args, struct step *step)
+{
+	struct findings elsewhere = { 0 };
+	struct declared declared;
+	struct settings settings;
+	bool has_needs;
+
+	job_settings(&step->job, &settings);
+	if (settings.mode == MODE_OFF)
+		return;
+	options_read(&step->job.options, &declared, &elsewhere);
+	findings_free(&elsewhere);
+	has_needs = declared.text[OPTION_GPU] || declared.text[OPTION_TMA];
+	gpu_check_step(spank, args, &settings.gpu, has_needs ? &declared.needs : NULL,
+		       step->has_record ? &step->record : NULL, step->job.env, &step->job.known);
+}
+
 static char *first_node(char *const *env, bool is_script)
 {
 	const char *list = env_get(env, is_script ? "SLURM_JOB_NODELIST" : "SLURM_STEP_NODELIST");
@@ -122,7 +139,7 @@ void step_judge(spank_t spank, const struct plugin_args *args)
 	if (!step->begun)
 		return;
 	describe_job(spank, step);
-	(void)args;
+	check_gpus(spank, args, step);
 	evaluate(&step->job, &step->verdict);
 	step->judged = step->verdict.settings.mode != MODE_OFF;
 	step->refused = verdict_refuses(&step->verdict);
@@ -137,7 +154,8 @@ void step_end(spank_t spank)
 {
 	struct step *step = &this_step;
 
-	(void)spank;
+	if (step->refused_by_this_node)
+		abort_step(spank);
 	free(step->first_node);
 	env_changes_free(&step->carried);
 	verdict_free(&step->verdict);
