@@ -7,6 +7,7 @@
 
 #include "cli/cli.h"
 #include "cli/request.h"
+#include "cli/script.h"
 #include "job/config_files.h"
 #include "job/render.h"
 
@@ -126,6 +127,9 @@ static int check_job(const struct check *check, const char *script)
 	for (size_t i = 0; i < count; i++)
 		prepare(check, &components[i]);
 	if (count) {
+		if (script)
+			script_judge(&components[0], script, check->script_args,
+				     &components[0].known);
 		judge_components(components, count, &verdict);
 		print_verdict(check, script, &verdict);
 		status = verdict_refuses(&verdict) ? EXIT_REFUSED : EXIT_ACCEPTED;

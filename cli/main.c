@@ -6,6 +6,7 @@
 #include "cli/cli.h"
 #include "cli/gpu.h"
 #include "cli/lint.h"
+#include "cli/script.h"
 #include "gpu/probe.h"
 #include "job/config_files.h"
 
@@ -21,6 +22,7 @@ static const struct command {
 	{ "lint", lint_main, "find hard-coded device APIs in source files" },
 	{ PROBE_COMMAND, gpu_probe_main },
 	{ CONFIG_COMMAND, read_config_main },
+	{ SCRIPT_COMMAND, read_script_main },
 	{ 0 },
 };
 

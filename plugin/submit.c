@@ -14,6 +14,7 @@
 #include "job/steps.h"
 #include "plugin/client.h"
 #include "plugin/hetjob.h"
+#include "plugin/script.h"
 
 static struct env_changes hidden; /* the job's options, kept from an inner srun's own parser */
 static unsigned components;
@@ -93,6 +94,20 @@ static void describe_job(const struct plugin_args *args, const struct options *t
 	job->env = environ;
 }
 
+static void read_script(const struct plugin_args *args, struct job *job)
+{
+	struct settings settings;
+	char *wrap;
+
+	job_settings(job, &settings);
+	if (!settings.read_scripts || settings.mode == MODE_OFF || components > 1 ||
+	    !(is_srun() || is_sbatch()))
+		return;
+	wrap = client_option("wrap");
+	script_read_submitted(args, job, wrap, is_srun(), &job->known);
+	free(wrap);
+}
+
 /* sbatch and salloc pass variables on through Slurm; srun's own environment becomes the step's. */
 static void pass_on(spank_t spank, const struct job *job, struct env_changes *changes)
 {
@@ -140,6 +155,7 @@ int submit_judge(spank_t spank, const struct plugin_args *args, const struct opt
 
 	site_open(args->policy, SITE_TRUSTED, &site);
 	describe_job(args, typed, &job);
+	read_script(args, &job);
 	judge(&job, &verdict);
 	carried_drop_told(environ, &verdict, &changes);
 	render_for_job(&verdict, &message);
