@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/spelling.h"
+#include "cli/admin.h"
 #include "cli/cli.h"
 #include "cli/gpu.h"
 #include "cli/lint.h"
@@ -20,6 +21,8 @@ static const struct command {
 	{ "explain", explain_main, "say why a rule exists and how to get past it" },
 	{ "gpu", gpu_main, "check this node's GPUs" },
 	{ "lint", lint_main, "find hard-coded device APIs in source files" },
+	{ "doctor", doctor_main, "check this machine's installation, and say how to mend it" },
+	{ "report", report_main, "sum up the decision log" },
 	{ PROBE_COMMAND, gpu_probe_main },
 	{ CONFIG_COMMAND, read_config_main },
 	{ SCRIPT_COMMAND, read_script_main },

@@ -19,7 +19,7 @@ dist-hook:
 		\( -name .deps -o -name .libs -o -name __pycache__ \) -prune -o -type f \
 		! -name .dirstamp ! -name '*.o' ! -name '*.l[ao]' ! -name '*.trs' ! -name '*~' \
 		! -path 'tests/*/test_*.log' -print | while read -r file; do \
-		test -e "$$file.c" || test -e "$(abs_builddir)/$(distdir)/$$file" || \
+		test -e "$$file.c" || test -e "$$file.in" || test -e "$(abs_builddir)/$(distdir)/$$file" || \
 		cp -p --parents "$$file" "$(abs_builddir)/$(distdir)" || exit; done
 
 # For tests/run, which counts the tests inside each program.
