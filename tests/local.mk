@@ -13,9 +13,13 @@ unit_tests += tests/mock/test_plugin
 tests_mock_test_plugin_LDADD = $(mock_ldadd)
 tests_mock_test_plugin_LDFLAGS = $(mock_ldflags)
 
+test_tools += tests/bench/engine_bench
+check_LTLIBRARIES += tests/bench/empty_plugin.la
+tests_bench_empty_plugin_la_LDFLAGS = $(test_module_ldflags)
+
 # These directories go into the tarball whole, less what a build in the source tree leaves there.
 dist-hook:
-	cd $(srcdir) && find contrib docs etc tests .ci .clang-format .clang-tidy ruff.toml \
+	cd $(srcdir) && find contrib docs etc tests .ci .clang-format .clang-tidy .shellcheckrc ruff.toml \
 		\( -name .deps -o -name .libs -o -name __pycache__ \) -prune -o -type f \
 		! -name .dirstamp ! -name '*.o' ! -name '*.l[ao]' ! -name '*.trs' ! -name '*~' \
 		! -path 'tests/*/test_*.log' -print | while read -r file; do \
@@ -25,4 +29,9 @@ dist-hook:
 # For tests/run, which counts the tests inside each program.
 list-tests:
 	@echo $(unit_tests)
-.PHONY: list-tests
+
+# For clang-tidy, quoted for a shell.
+list-cppflags:
+	$(info $(AM_CPPFLAGS) $(LUA_CFLAGS))
+	@:
+.PHONY: list-tests list-cppflags
