@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
 # For every bats file. tests/run provides TRAINRIG_PREFIX and TRAINRIG_BUILD.
-# shellcheck disable=SC2154  # bats sets output and status
 
 # shellcheck source=contrib/setup/common.bash
 . "$(dirname "${BASH_SOURCE[0]}")/../contrib/setup/common.bash"
