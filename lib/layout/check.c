@@ -72,8 +72,12 @@ static bool check_kv_heads(const struct trial *t)
 	if (kv % tp == 0)
 		return false;
 	if (!has_trait(t, TRAIT_KV_REPLICATED))
-		return broken(t, "tp " N " does not divide the " N " key-value head%s", tp, kv,
-			      plural(kv));
+		return broken(t, "tp " N " does not divide the " N " key-value head%s%s", tp, kv,
+			      plural(kv),
+			      has_trait(t, TRAIT_KV_BY_MODEL)
+				      ? "; from 0.4, a model with separate K and V projections can "
+					"run so: add --train-ignore=model.kv_heads"
+				      : "");
 	return tp % kv &&
 	       broken(t, N " key-value heads are neither a multiple nor a divisor of tp " N, kv,
 		      tp);

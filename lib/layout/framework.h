@@ -11,6 +11,7 @@ enum trait {
 	TRAIT_SPARE_GPUS = BIT(2),	 /* the layout must fit the world, not fill it */
 	TRAIT_OWN_MICROBATCHES = BIT(3), /* the pipeline splits the micro-batch further itself */
 	TRAIT_FILLS_PIPELINE = BIT(4),	 /* needs pp - 1 microbatches, interleaved or not */
+	TRAIT_KV_BY_MODEL = BIT(5),	 /* some of its models escape the key-value rule */
 };
 
 struct framework {
