@@ -10,6 +10,7 @@
 #include "cli/script.h"
 #include "job/config_files.h"
 #include "job/render.h"
+#include "profile/profile.h"
 
 struct check {
 	struct job typed;
@@ -34,6 +35,12 @@ static void print_help(void)
 	request_print_help();
 }
 
+/* Variables by which trainrig later tells its own values from the user's. */
+static bool is_bookkeeping(const char *name)
+{
+	return after_prefix(name, "TRAINRIG_ALLOC_") || streq(name, PROFILE_ENV_HOOK);
+}
+
 static void describe_accepted(const struct verdict *verdict, struct text *out)
 {
 	struct text summary = { 0 };
@@ -52,7 +59,7 @@ static void describe_accepted(const struct verdict *verdict, struct text *out)
 		text_printf(out, "trainrig: left to the node: %s\n",
 			    text_string(&verdict->deferred));
 	for (size_t i = 0; i < verdict->env.count; i++) {
-		if (!verdict->env.items[i].value)
+		if (!verdict->env.items[i].value || is_bookkeeping(verdict->env.items[i].name))
 			continue;
 		text_printf(out, "  %s=", verdict->env.items[i].name);
 		text_add_printable(out, verdict->env.items[i].value);
