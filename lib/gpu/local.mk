@@ -23,3 +23,5 @@ cli_trainrig_SOURCES += cli/gpu.c cli/gpu.h cli/gpu_format.c cli/gpu_probe.c
 
 pkglibexec_PROGRAMS += cli/prolog
 cli_prolog_LDADD = lib/libcommand.la lib/libcore.la
+
+unit_tests += tests/unit/test_gpu tests/unit/test_gpu_select

@@ -1,0 +1,197 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: Apache-2.0
+# The GPU check in SPANK's prolog and in steps.
+# shellcheck disable=SC2016,SC2154  # the jobs' shells expand; fakes.bash sets fakes
+
+load ../common
+load ../fakes/fakes
+load gpu
+
+setup_file() { cluster_up; }
+teardown_file() { cluster_down; }
+setup() { gpu_reset; }
+teardown() {
+	touch "$fakes/release"
+	gpu_recover
+}
+
+on_n1() { run slurm_as_user srun -w n1 "$@" echo the job ran; }
+job_is() { [ "$(job_field JobState)" = "$1" ]; }
+no_record() { ! compgen -G "$fakes/state/*/job-*" >/dev/null; }
+
+# A rank that is left waiting would outlast the time limit of `slurm`, and end with its status.
+expect_step_ended_by_n2() {
+	expect_status 137
+	expect_count 1 "trainrig: refused: n2: GPU 0"
+	expect_output "has no TMA: it has compute capability 8.0, and TMA needs 9.0 [gpu.capability]"
+	expect_no_drain
+}
+
+@test "a job with no GPUs starts no probe, and one with healthy GPUs hears nothing" {
+	on_n1
+	[ "$output" = "the job ran" ]
+	[ ! -s "$fakes/calls" ]
+	on_n1 --gres=gpu:2 --train-gpu=tma,cc=9.0,mem=80G,cuda=12.4
+	[ "$output" = "the job ran" ]
+	[ "$(fakes_called cuInit)" = 0,1 ]
+}
+
+@test "a node with no NVIDIA driver is silent, unless the job states a need" {
+	! ldconfig -p | grep -q libnvidia-ml || skip "this machine has a driver"
+	set_policy "gpu_check = active" "gpu_fault = drain"
+	on_n1 --gres=gpu:1
+	[ "$output" = "the job ran" ]
+	on_n1 --gres=gpu:1 --train-gpu=cc=9.0
+	expect_status 78
+	expect_output "the job's need 'cc' could not be shown to be met [gpu.unchecked]"
+	expect_no_drain
+}
+
+@test "only the job's own GPUs are tested, and a pass serves the next job" {
+	slurm sbatch -w n1 --gres=gpu:3 --wrap 'touch started; sleep 300'
+	wait_until test -e started
+	fakes_play 1.memory=wrong
+	on_n1 --gres=gpu:2
+	on_n1 --gres=gpu:2 --train-gpu=tma
+	[ "$output" = "the job ran" ]
+	[ "$(fakes_called cuInit)" = 3,4 ]
+	[ "$(fakes_called nvmlDeviceGetMemoryInfo)" = 3,3,4,4 ]
+}
+
+@test "the record is slurmd's alone, serves every step, and goes with the job" {
+	BATCH_WITH=slurm_as_user run batch -w n1 --gres=gpu:2 --train-gpu=tma --wrap \
+		"srun true && srun --gres=none true && stat -c 'record %u %a' $fakes/state/n1/job-\$SLURM_JOB_ID"
+	expect_status 0
+	expect_line "record $(id -u) 644"
+	[ "$(fakes_called nvmlInit_v2)" = -1 ]
+	wait_until no_record
+}
+
+@test "each unmet need fails the job without a drain, and an old driver only warns" {
+	gpu_policy "gpu_fault = drain"
+	fakes_play model=a100 cuda=12020
+	BATCH_WITH=slurm_as_user run batch --gres=gpu:1 --train-gpu=cc=9.0,mem=80G --wrap 'echo the job ran'
+	expect_status 78
+	expect_output "has compute capability 8.0, but the job needs 9.0 [gpu.capability]"
+	expect_output "has 42.9 GB of memory, but the job needs 80.0 GB [gpu.memory]"
+	refute_output "the job ran"
+	job_is FAILED
+	on_n1 --gres=gpu:1 --train-tma=bf16:4096x4096:128x64
+	expect_status 78
+	on_n1 --gres=gpu:1 --train-gpu=cuda=12.4
+	expect_status 0
+	expect_output "supports CUDA 12.2, but the job needs 12.4 [gpu.version]"
+	on_n1 --gres=gpu:1 --train-gpu=tma --train-ignore=gpu.capability
+	expect_line "the job ran"
+	expect_no_drain
+}
+
+@test "an unmet need on one node ends the step on all, every time" {
+	fakes_play n2:model=a100
+	for _ in $(seq 15); do
+		run slurm_as_user srun -N4 --gpus-per-node=2 --train-gpu=tma sleep 300
+		expect_step_ended_by_n2
+	done
+}
+
+@test "that includes a node still in its prolog, or in its step's own check" {
+	fakes_play n2:model=a100 n3:nvmlInit_v2=sleep:3000
+	run slurm_as_user srun -N4 --gpus-per-node=2 --train-gpu=tma sleep 300
+	expect_step_ended_by_n2
+	fakes_play n2:model=a100 n3:ncclCommInitAll=sleep:3000
+	run slurm_as_user srun -N4 --gpus-per-node=2 --train-gpu=tma,nccl sleep 300
+	expect_step_ended_by_n2
+}
+
+@test "and the other components of a heterogeneous job" {
+	fakes_play n2:model=a100
+	run slurm_as_user srun -w n1 --gpus-per-node=1 --train-gpu=tma : -w n2 --gpus-per-node=1 --train-gpu=tma sleep 300
+	expect_step_ended_by_n2
+}
+
+@test "under report, a fault fails a job that stated a need and warns the others" {
+	fakes_play 1.remap_failed=1
+	on_n1 --gres=gpu:2
+	expect_status 0
+	expect_line "trainrig: warning: n1: GPU 1 could not replace a bad memory row [gpu.remap]"
+	on_n1 --gres=gpu:2 --train-gpu=cc=8.0
+	expect_status 78
+	refute_output "the job ran"
+	expect_no_drain
+}
+
+@test "under drain, the job is requeued and runs on another node" {
+	gpu_policy "gpu_fault = drain"
+	fakes_play n1:0.recovery=1
+	slurm_as_user sbatch --parsable --gres=gpu:1 --output=out --wrap 'echo ran on $SLURMD_NODENAME' >job.id
+	wait_until eval '[ "$(job_field Restarts)" = 1 ] && job_is PENDING'
+	expect_drained n1 "GPU 0 needs recovery: the driver asks for a reset [gpu.recovery]"
+	# Slurm holds it, unless nohold_on_prolog_fail is set, and makes it wait out its credential.
+	slurm scontrol release "$(cat job.id)"
+	slurm scontrol update "jobid=$(cat job.id)" starttime=now
+	wait_until job_is COMPLETED
+	[ "$(cat out)" = "ran on n2" ]
+}
+
+@test "a level that the user raises runs as the user, once for the job, and never drains" {
+	gpu_policy "gpu_check = passive" "gpu_fault = drain"
+	BATCH_WITH=slurm_as_user run batch -w n1 --gres=gpu:2 --train-gpu=nccl --wrap 'srun true && srun true'
+	expect_status 0
+	[ "$(grep -E 'cuInit|ncclCommInitAll' "$fakes/calls" | cut -d' ' -f2 | uniq -c | xargs)" = "4 $(job_user)" ]
+	for machine in sums=wrong memory=wrong; do
+		fakes_change $machine
+		on_n1 --gres=gpu:2 --train-gpu=nccl
+		expect_status 78
+		expect_output wrong
+	done
+	expect_no_drain
+}
+
+@test "nothing in a job's environment reaches a probe or chooses its GPUs" {
+	gpu_policy "gpu_fault = drain" "gpu_check = passive"
+	echo 'not a library' >libjson-c.so.5
+	run slurm_as_user srun -w n1 --gres=gpu:1 --train-gpu=tma \
+		--export=ALL,SLURM_JOB_GPUS=99,CUDA_VISIBLE_DEVICES=5,SLURMD_NODENAME=n9,LD_LIBRARY_PATH="$PWD" true
+	refute_output trainrig
+	[ "$(grep cuInit "$fakes/calls" | cut -d' ' -f1,4)" = "n1 0" ]
+	expect_no_drain
+}
+
+@test "gpu_check = off and mode = off start no probe" {
+	gpu_policy "gpu_check = off"
+	on_n1 --gres=gpu:1 --train-gpu=tma
+	expect_status 0
+	expect_output "the site has turned GPU checks off"
+	gpu_policy "mode = off"
+	on_n1 --gres=gpu:1 --train-gpu=tma
+	[ "$output" = "the job ran" ]
+	[ ! -s "$fakes/calls" ]
+}
+
+@test "a probe that can't be killed delays the job by the deadline, and no more" {
+	gpu_policy "gpu_timeout = 2s" "gpu_fault = drain"
+	fakes_play cuInit=stick
+	on_n1 --gres=gpu:1
+	expect_status 0
+	expect_output "could not be killed [gpu.unchecked]"
+	expect_no_drain
+}
+
+@test "without its state directory, the step checks for itself" {
+	gpu_policy "state_dir = $POLICY/state" "gpu_fault = drain"
+	on_n1 --gres=gpu:1 --train-gpu=tma
+	[ "$output" = "the job ran" ]
+	grep -q "^n1 $(job_user) cuInit" "$fakes/calls"
+	expect_no_drain
+}
+
+@test "a scope chooses the policy by the partition that the job got" {
+	fakes_play recovery=1
+	gpu_policy "gpu_fault = drain"
+	printf '%s\n' '[scope debug]' 'partitions = debug' 'gpu_fault = report' >>"$POLICY"
+	on_n1 -p debug --gres=gpu:1
+	expect_line "the job ran"
+	expect_no_drain
+	on_n1 -p gpu --gres=gpu:1
+	expect_drained n1 "[gpu.recovery]"
+}

@@ -1,0 +1,254 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Needs, the report's text form, verdicts and records. */
+#include "tests/unit/unit.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "gpu/record.h"
+#include "gpu/verdict.h"
+
+static struct gpu_report report, copy;
+
+static void play_h100s(size_t count, enum gpu_level level)
+{
+	const enum gpu_outcome outcome = level >= GPU_ACTIVE ? GPU_PASSED : GPU_NOT_RUN;
+
+	report = (struct gpu_report){ level, .cuda = VERSION_OF(13, 0), .driver = "580.65" };
+	for (unsigned i = 0; i < count; i++)
+		report.gpus[report.count++] =
+			(struct gpu){ i,       i,      0,	VERSION_OF(9, 0), 85520809984,
+				      "GPU-1", "H100", outcome, outcome };
+}
+
+static struct gpu_needs needs_of(const char *list)
+{
+	struct gpu_needs needs;
+
+	assert_int_equal(gpu_needs_parse(list, &needs, NULL), 0);
+	return needs;
+}
+
+/* Each finding as "level rule: message", a line each. Lasts until the next call. */
+static const char *judged(const char *list)
+{
+	static char result[2048];
+	const struct gpu_needs needs = needs_of(list);
+	struct findings findings = { 0 };
+	struct text text = { 0 };
+
+	gpu_judge_job(&report, "n1", list ? &needs : NULL, &findings);
+	for (size_t i = 0; i < findings.count; i++)
+		text_printf(&text, "%s %s: %s\n", level_name(findings.items[i].level),
+			    findings.items[i].rule->id, findings.items[i].message);
+	snprintf(result, sizeof(result), "%s", text_string(&text));
+	text_free(&text);
+	findings_free(&findings);
+	return result;
+}
+
+TEST(needs_are_read)
+{
+	struct gpu_needs needs = needs_of("tma, cc=9.0,mem=80G,cuda=12.4,nccl");
+
+	assert_true(needs.tma && needs.nccl);
+	assert_int_equal(needs.cc, VERSION_OF(9, 0));
+	assert_int_equal(needs.cuda, VERSION_OF(12, 4));
+	assert_int_equal(needs.memory, 80000000000);
+	assert_int_equal(needs_of("mem=1G,mem=2GiB").memory, 2ULL << 30);
+	assert_int_equal(gpu_needs_level(&needs), GPU_NCCL);
+	needs = needs_of("tma,nccl=no");
+	assert_int_equal(gpu_needs_level(&needs), GPU_ACTIVE);
+}
+
+TEST(bad_needs_are_named)
+{
+	static const char *const cases[][2] = {
+		{ "", "unknown need ''" },
+		{ "tma,", "unknown need ''" },
+		{ "ncl", "did you mean 'nccl'" },
+		{ "cc", "such as 9.0" },
+		{ "cc=90", "such as 9.0" },
+		{ "cuda=0", "such as 12.4" },
+		{ "mem=80", "such as 80G" },
+		{ "mem=0G", "such as 80G" },
+		{ "mem=1.5G", "such as 80G" },
+		{ "mem=99999999999T", "such as 80G" },
+		{ "tma=perhaps", "'tma=perhaps': expected" },
+	};
+	struct gpu_needs needs;
+	struct error error;
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		assert_int_equal(gpu_needs_parse(cases[i][0], &needs, &error), -1);
+		assert_contains(error.text, cases[i][1]);
+		assert_false(needs.tma);
+	}
+}
+
+TEST(gpu_cc_refuses_only_what_it_rules_out)
+{
+	static const struct {
+		const char *needs;
+		unsigned cc;
+		size_t findings;
+	} cases[] = {
+		{ "tma", 0, 0 },
+		{ "tma", VERSION_OF(8, 9), 1 },
+		{ "tma,cc=9.0", VERSION_OF(9, 0), 0 },
+		{ "tma,cc=10.0", VERSION_OF(9, 0), 1 },
+		{ "mem=900G", VERSION_OF(7, 0), 0 },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		const struct gpu_needs needs = needs_of(cases[i].needs);
+		struct findings findings = { 0 };
+
+		gpu_evaluate(&needs, &(struct gpu_settings){ .cc = cases[i].cc }, &findings);
+		assert_int_equal(findings.count, cases[i].findings);
+		findings_free(&findings);
+	}
+}
+
+TEST(needs_are_minimums)
+{
+	play_h100s(8, GPU_ACTIVE);
+	assert_string_equal(judged("tma,cc=9.0,mem=85520M,cuda=13.0"), "");
+	assert_string_equal(
+		judged("mem=85521M"),
+		"refuse gpu.memory: n1: GPU 0 (and 7 more), H100, has 85.5 GB of memory, "
+		"but the job needs 85.6 GB\n");
+	assert_contains(judged("cc=9.1"), "refuse gpu.capability");
+	assert_contains(judged("cuda=13.1"), "warn gpu.version");
+}
+
+TEST(a_gap_fails_only_the_need_that_it_hides)
+{
+	play_h100s(2, GPU_ACTIVE);
+	report.gpus[1].active = report.gpus[1].tma = GPU_NOT_RUN;
+	gpu_report_add(&report, 1, GPU_TIMED_OUT, "slow");
+	assert_string_equal(judged("cc=9.0,mem=80G"),
+			    "warn gpu.unchecked: n1: GPU 1 was not fully checked: slow\n");
+	assert_contains(judged("tma"), "refuse gpu.unchecked: n1: the job's need 'tma'");
+
+	play_h100s(0, GPU_NCCL);
+	assert_contains(judged("mem=1G"), "need 'mem'");
+	assert_contains(judged("nccl"), "need 'nccl'");
+	assert_null(strstr(judged("cuda=12.0"), "refuse"));
+}
+
+TEST(a_shared_gpu_is_judged_by_its_compute_capability)
+{
+	play_h100s(1, GPU_NCCL);
+	report.collective = report.gpus[0].active = GPU_SKIPPED;
+	report.gpus[0].tma = GPU_NOT_RUN;
+	assert_string_equal(judged("tma"), "");
+	assert_contains(judged("nccl"), "warn gpu.unchecked");
+	report.gpus[0].cc = VERSION_OF(8, 0);
+	assert_contains(judged("tma"), "refuse gpu.capability");
+}
+
+TEST(only_a_repeated_fault_can_drain_and_no_symptom_stops_a_plain_job)
+{
+	for (int symptom = 0; symptom < GPU_SYMPTOM_COUNT; symptom++) {
+		const struct gpu_symptom_row *row = &gpu_symptoms[symptom];
+
+		assert_true(row->name && row->words && gpu_rules[row->rule].id);
+		assert_false(row->weight == GPU_FAULT &&
+			     (row->rule == GPU_RULE_TMA || row->rule == GPU_RULE_BUSY ||
+			      row->rule == GPU_RULE_UNCHECKED));
+		for (int repeated = 0; repeated < 2; repeated++) {
+			struct findings faults = { 0 };
+
+			play_h100s(1, GPU_ACTIVE);
+			gpu_report_add(&report, 0, symptom, "seen");
+			report.signs[0].repeated = repeated;
+			gpu_judge_faults(&report, "n1", &faults);
+			assert_int_equal(findings_worst(&faults) == LEVEL_REFUSE,
+					 repeated && row->weight == GPU_FAULT);
+			assert_null(strstr(judged(NULL), "refuse"));
+			findings_free(&faults);
+		}
+	}
+}
+
+TEST(a_report_survives_its_text_form_and_no_part_of_one_passes)
+{
+	struct text first = { 0 }, second = { 0 };
+
+	play_h100s(3, GPU_NCCL);
+	snprintf(report.gpus[1].name, sizeof(report.gpus[1].name), "a\tb\nend\n\xff");
+	report.gpus[2] = (struct gpu){ 2, 5, 7 };
+	for (int symptom = 0; symptom < GPU_SYMPTOM_COUNT; symptom++)
+		gpu_report_add(&report, symptom % 4 - 1, symptom, "%s", symptom % 2 ? "why" : "");
+	report.signs[3].repeated = true;
+	gpu_report_write(&report, &first);
+	assert_int_equal(gpu_report_parse(span_of(first.data), &copy, NULL), 0);
+	assert_string_equal(copy.gpus[1].name, "a?b?end??");
+	assert_int_equal(copy.sign_count, GPU_SYMPTOM_COUNT);
+	assert_true(copy.signs[3].repeated && copy.signs[0].gpu == GPU_WHOLE_NODE);
+	gpu_report_write(&copy, &second);
+	assert_string_equal(first.data, second.data);
+	for (size_t length = 0; length + 1 < first.length; length++)
+		assert_int_equal(gpu_report_parse((struct span){ first.data, length }, &copy, NULL),
+				 -1);
+	assert_int_equal(
+		gpu_report_parse(span_of("node\tactive\tpassed\t0\nsign\tlost\t1\t1\nend\n"), &copy,
+				 NULL),
+		-1);
+	text_free(&first);
+	text_free(&second);
+}
+
+TEST(a_record_is_kept_by_node_and_job_where_users_cannot_change_it)
+{
+	char dir[] = "/tmp/trainrig-record.XXXXXX", node[64], path[80];
+	struct record in = { "gpu", "a\nb", 2, 2, true, &report }, out;
+	struct error error;
+	mode_t mask = umask(077);
+	struct stat info;
+
+	assert_non_null(mkdtemp(dir));
+	snprintf(node, sizeof(node), "%s/n1", dir);
+	snprintf(path, sizeof(path), "%s/job-7", node);
+	play_h100s(2, GPU_ACTIVE);
+	assert_int_equal(record_write(dir, "n1", 7, &in, &error), 0);
+	umask(mask);
+	assert_true(stat(node, &info) == 0 && (info.st_mode & 0777) == 0755);
+	assert_int_equal(record_read(dir, "n1", 7, &out, &error), 0);
+	assert_string_equal(out.partition, "gpu");
+	assert_true(out.gpus_known && out.gpus == 2 && out.report->count == 2);
+	record_free(&out);
+
+	assert_true(record_read(dir, "n2", 7, &out, &error) < 0 && errno == ENOENT);
+	assert_true(record_read(dir, "n1", 8, &out, &error) < 0 && errno == ENOENT);
+	assert_int_equal(record_write(dir, "../n1", 7, &in, &error), -1);
+	assert_int_equal(chmod(path, 0666), 0);
+	assert_true(record_read(dir, "n1", 7, &out, &error) < 0 && errno == EPERM);
+
+	assert_int_equal(record_write(dir, "n1", 7, &(struct record){ 0 }, &error), 0);
+	assert_int_equal(record_read(dir, "n1", 7, &out, &error), 0);
+	assert_true(!out.partition && !out.report && !out.gpus_known);
+	assert_int_equal(truncate(path, 5), 0);
+	assert_true(record_read(dir, "n1", 7, &out, &error) < 0 && errno == EINVAL);
+	record_remove(dir, "n1", 7);
+	assert_true(rmdir(node) == 0 && rmdir(dir) == 0);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(needs_are_read),
+		cmocka_unit_test(bad_needs_are_named),
+		cmocka_unit_test(gpu_cc_refuses_only_what_it_rules_out),
+		cmocka_unit_test(needs_are_minimums),
+		cmocka_unit_test(a_gap_fails_only_the_need_that_it_hides),
+		cmocka_unit_test(a_shared_gpu_is_judged_by_its_compute_capability),
+		cmocka_unit_test(only_a_repeated_fault_can_drain_and_no_symptom_stops_a_plain_job),
+		cmocka_unit_test(a_report_survives_its_text_form_and_no_part_of_one_passes),
+		cmocka_unit_test(a_record_is_kept_by_node_and_job_where_users_cannot_change_it),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
