@@ -36,6 +36,14 @@ static bool has_proven_fault(const struct gpu_report *report)
 	return false;
 }
 
+/* Some releases don't tell the prolog about shards, so it takes their other users for intruders. */
+static void excuse_sharers(struct findings *findings)
+{
+	for (size_t i = findings->count; i-- > 0;)
+		if (findings->items[i].rule == &gpu_rules[GPU_RULE_BUSY])
+			findings_remove(findings, i);
+}
+
 static void check_as_user(const struct gpu_survey *survey, const struct gpu_needs *needs,
 			  struct findings *out)
 {
@@ -68,6 +76,8 @@ void gpu_check_step(spank_t spank, const struct plugin_args *args,
 	} else if (settles(recorded, has_gpus ? needed : GPU_PASSIVE) ||
 		   has_proven_fault(recorded)) {
 		gpu_judge_job(recorded, survey.node, needs, out);
+		if (survey.selection.shared)
+			excuse_sharers(out);
 	} else if (has_gpus) {
 		survey.level = gpu_site_level(settings, &survey.selection);
 		if (needed > survey.level)

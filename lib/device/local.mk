@@ -43,6 +43,10 @@ endif
 if HAVE_NCCL
 lib_libcommand_la_SOURCES += lib/device/nccl.c
 
+unit_tests += tests/mock/test_gpu
+tests_mock_test_gpu_LDADD = $(mock_ldadd)
+tests_mock_test_gpu_LDFLAGS = $(mock_ldflags)
+
 check_LTLIBRARIES += tests/fakes/libnccl.la
 tests_fakes_libnccl_la_SOURCES = $(fake_sources) tests/fakes/nccl.c
 tests_fakes_libnccl_la_LDFLAGS = $(fake_ldflags)

@@ -9,6 +9,8 @@
 
 #include "gpu/state.h"
 
+#define PLACE "state_dir"
+
 struct file_name {
 	char text[32];
 };
@@ -38,6 +40,8 @@ static int read_line(struct span line, struct record *out, struct error *error)
 		return read_string(value, &out->partition, error);
 	if (span_is(key, "account"))
 		return read_string(value, &out->account, error);
+	if (span_is(key, "nodes"))
+		return parse_number(value, 0, UINT32_MAX, &out->nodes, error);
 	if (span_is(key, "node_gpus"))
 		return parse_number(value, 0, COUNT_MAX, &out->node_gpus, error);
 	if (span_is(key, "gpus")) {
@@ -103,6 +107,7 @@ int record_write(const char *state_dir, const char *node, uint32_t job_id,
 
 	write_string(&content, "partition", record->partition);
 	write_string(&content, "account", record->account);
+	text_printf(&content, "nodes=%" PRIu64 "\n", record->nodes);
 	text_printf(&content, "node_gpus=%" PRIu64 "\n", record->node_gpus);
 	if (record->gpus_known)
 		text_printf(&content, "gpus=%" PRIu64 "\n", record->gpus);
@@ -121,6 +126,31 @@ void record_remove(const char *state_dir, const char *node, uint32_t job_id)
 	struct file_name name = name_of(job_id);
 
 	state_remove((struct state){ state_dir, node }, name.text);
+}
+
+void record_note_place(const char *default_dir, const char *node, const char *state_dir)
+{
+	const struct state state = { default_dir, node };
+	struct text noted = { 0 }, place = { 0 };
+
+	if (streq(state_dir, default_dir))
+		return;
+	state_read(state, PLACE, &noted, NULL);
+	text_add(&place, state_dir);
+	if (!streq(text_string(&noted), state_dir))
+		state_write(state, PLACE, &place, NULL);
+	text_free(&noted);
+	text_free(&place);
+}
+
+void record_remove_from_noted(const char *default_dir, const char *node, uint32_t job_id)
+{
+	struct text noted = { 0 };
+
+	record_remove(default_dir, node, job_id);
+	if (state_read((struct state){ default_dir, node }, PLACE, &noted, NULL) == 0)
+		record_remove(text_string(&noted), node, job_id);
+	text_free(&noted);
 }
 
 void record_free(struct record *record)

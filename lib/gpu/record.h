@@ -7,6 +7,7 @@
 
 struct record {
 	char *partition, *account; /* NULL if Slurm gave none */
+	uint64_t nodes;		   /* the job's; 0 if unknown */
 	uint64_t node_gpus;	   /* the job's GPUs on this node */
 	uint64_t gpus;		   /* on all its nodes; 0 if none, or if the prolog can't tell */
 	bool gpus_known;
@@ -23,6 +24,13 @@ int record_write(const char *state_dir, const char *node, uint32_t job_id,
 		 const struct record *record, struct error *error);
 
 void record_remove(const char *state_dir, const char *node, uint32_t job_id);
+
+/*
+ * A policy can change or break while a job runs. So the first notes in the DEFAULT_DIR that records
+ * are in STATE_DIR, and the second removes one from both, without the policy.
+ */
+void record_note_place(const char *default_dir, const char *node, const char *state_dir);
+void record_remove_from_noted(const char *default_dir, const char *node, uint32_t job_id);
 
 /* For what record_read() filled. */
 void record_free(struct record *record);

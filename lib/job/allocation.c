@@ -45,7 +45,7 @@ static void describe_job(struct arrival *arrival)
 {
 	char *const *env = arrival->allocation->env;
 	struct record *record = &arrival->record;
-	uint64_t nodes = 0, uid = 0;
+	uint64_t uid = 0;
 
 	arrival->node = env_get(env, "SLURMD_NODENAME");
 	arrival->job = env_get(env, "SLURM_JOB_ID");
@@ -54,7 +54,8 @@ static void describe_job(struct arrival *arrival)
 	if (gpu_selection_of_job(env, &arrival->selection))
 		record->node_gpus = gpu_selection_count(&arrival->selection);
 	/* A node sees only its own share, which may differ from the others'. */
-	record->gpus_known = read_number(env, "SLURM_JOB_NUM_NODES", &nodes) && nodes == 1;
+	record->gpus_known =
+		read_number(env, "SLURM_JOB_NUM_NODES", &record->nodes) && record->nodes == 1;
 	record->gpus = record->gpus_known ? record->node_gpus : 0;
 	arrival->selectors = (struct selectors){
 		record->partition,
@@ -154,6 +155,14 @@ static void check_gpus(struct arrival *arrival)
 	findings_free(&findings);
 }
 
+static const char *default_state_dir(void)
+{
+	struct settings defaults;
+
+	site_settings(NULL, NULL, &defaults);
+	return defaults.gpu.state_dir;
+}
+
 static void leave_record(const struct arrival *arrival)
 {
 	const char *state_dir = arrival->settings.gpu.state_dir;
@@ -166,6 +175,9 @@ static void leave_record(const struct arrival *arrival)
 		record_remove(state_dir, arrival->node, (uint32_t)id);
 	else if (record_write(state_dir, arrival->node, (uint32_t)id, &arrival->record, &error) < 0)
 		say(arrival, LEVEL_WARN, "cannot leave its record: %s", error.text);
+	else if (env_get(arrival->allocation->env,
+			 "SLURM_SCRIPT_CONTEXT")) /* an epilog will follow */
+		record_note_place(default_state_dir(), arrival->node, state_dir);
 }
 
 int allocation_begin(const struct allocation *allocation)
@@ -190,14 +202,16 @@ int allocation_begin(const struct allocation *allocation)
 
 void allocation_end(const struct allocation *allocation)
 {
+	const char *node = env_get(allocation->env, "SLURMD_NODENAME");
 	struct settings settings;
 	struct site site;
 	uint64_t id;
 
+	if (!read_number(allocation->env, "SLURM_JOB_ID", &id))
+		return;
 	site_open(allocation->policy, SITE_TRUSTED, &site);
 	site_settings(&site, NULL, &settings);
-	if (read_number(allocation->env, "SLURM_JOB_ID", &id))
-		record_remove(settings.gpu.state_dir, env_get(allocation->env, "SLURMD_NODENAME"),
-			      (uint32_t)id);
+	record_remove(settings.gpu.state_dir, node, (uint32_t)id);
+	record_remove_from_noted(default_state_dir(), node, (uint32_t)id);
 	site_close(&site);
 }

@@ -45,12 +45,14 @@ load_kernels_on() {
 	[ "$status" != 3 ] || skip "$output"
 	expect_status 0
 	real=${lines[-1]}
-	CUDA_VISIBLE_DEVICES='' run "$TRAINRIG_BUILD/tests/hardware/driver_cases" "$top/tests/cases/tma.tsv" "$real"
+	# As root it would load a kernel module and make /dev/nvidiactl.
+	[ "$(id -u)" != 0 ] || harmless=(setpriv "--bounding-set=-mknod,-sys_module" --inh-caps=-all)
+	CUDA_VISIBLE_DEVICES='' run "${harmless[@]}" "$TRAINRIG_BUILD/tests/hardware/driver_cases" "$top/tests/cases/tma.tsv" "$real"
 	expect_status 2
 	[[ ${lines[0]} =~ ^([0-9]+)\ of\ ([0-9]+)\ symbols ]]
 	[ "${BASH_REMATCH[1]}" = "${BASH_REMATCH[2]}" ]
 	fakes_policy "cuda_library = $real" >policy
-	CUDA_VISIBLE_DEVICES=0 run trainrig gpu --policy=policy
+	CUDA_VISIBLE_DEVICES=0 run "${harmless[@]}" trainrig gpu --policy=policy
 	expect_status 2
 	expect_output "cuInit: CUDA_ERROR_NO_DEVICE (100) [gpu.unchecked]"
 }

@@ -10,7 +10,7 @@ gpu_policy() {
 gpu_reset() {
 	cluster_reset
 	fakes_install "$CLUSTER/fakes"
-	gpu_policy
+	gpu_policy ""
 }
 
 wait_until() {

@@ -67,6 +67,12 @@ expect_step_ended_by_n2() {
 	wait_until no_record
 }
 
+@test "the record goes even if the policy that placed it has gone" {
+	run batch -w n1 --gres=gpu:1 --wrap "ls $fakes/state/n1/job-* && rm $POLICY"
+	expect_status 0
+	wait_until no_record
+}
+
 @test "each unmet need fails the job without a drain, and an old driver only warns" {
 	gpu_policy "gpu_fault = drain"
 	fakes_play model=a100 cuda=12020

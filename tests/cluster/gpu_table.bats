@@ -11,8 +11,6 @@ teardown_file() { cluster_down; }
 setup() { gpu_reset; }
 teardown() { gpu_recover; }
 
-job() { run slurm_as_user srun --gres=gpu:2 "$@" echo the job ran; }
-
 # One allocation serves both steps, so that what happens once happens to both.
 never_drains() {
 	gpu_policy "${@:3}" "gpu_fault = drain"
@@ -31,7 +29,7 @@ never_drains() {
 
 drains() {
 	gpu_policy "${@:3}" "gpu_fault = drain"
-	job
+	run slurm_as_user srun --gres=gpu:2 echo the job ran
 	[ "$status" != 0 ]
 	refute_output "the job ran"
 	expect_drained n1 "[$1]"

@@ -37,13 +37,13 @@ fakes_called() {
 # fakes_each_case VERDICT CHECK: for each row of tests/cases/gpu.tsv with that verdict, which is for
 # a job on GPUs 0 and 1, plays the machine and runs CHECK RULE TMA_JOB [POLICY_LINE]...
 fakes_each_case() {
-	local machine policy verdict rule tma_job note settings lines rows=0
-	while IFS=$'\t' read -ru 5 machine policy verdict rule tma_job note; do
+	local machine keys verdict rule tma_job note settings lines rows=0
+	while IFS=$'\t' read -ru 5 machine keys verdict rule tma_job note; do
 		[ "$verdict" = "$1" ] || continue
 		echo "case: $note ($machine)"
 		read -ra settings <<<"$machine"
-		read -ra lines <<<"${policy//@/$fakes}"
-		[ "$policy" != - ] || lines=()
+		read -ra lines <<<"${keys//@/$fakes}"
+		[ "$keys" != - ] || lines=()
 		fakes_play "${settings[@]}"
 		"$2" "$rule" "$tma_job" "${lines[@]}" "gpu_timeout = 6s"
 		rows=$((rows + 1))
