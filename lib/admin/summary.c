@@ -93,7 +93,8 @@ static bool is_record(struct json_object *record)
 
 	return json_object_get_int(member(record, "schema", json_type_int)) == DECISION_SCHEMA &&
 	       string_member(record, "verdict") && member(record, "rules", json_type_array) &&
-	       time && time[0] && time[strspn(time, "0123456789-:TZ")] == '\0';
+	       time && strspn(time, "0123456789-:T") == strlen("YYYY-MM-DDThh:mm:ss") &&
+	       streq(time + strlen("YYYY-MM-DDThh:mm:ss"), "Z");
 }
 
 static bool contains(struct span line, const char *word)
@@ -101,16 +102,22 @@ static bool contains(struct span line, const char *word)
 	return memmem(line.at, line.length, word, strlen(word)) != NULL;
 }
 
-/* The object that starts at LINE's first brace, or NULL. */
+/* The object from LINE's first brace to its end, or NULL. */
 static struct json_object *parse_from_brace(struct span line)
 {
 	const char *brace = memchr(line.at, '{', line.length);
 	struct json_tokener *tokener = brace ? json_tokener_new() : NULL;
 	struct json_object *object;
+	int length;
 
 	if (!tokener)
 		return NULL;
-	object = json_tokener_parse_ex(tokener, brace, (int)(line.at + line.length - brace));
+	length = (int)(line.at + line.length - brace);
+	object = json_tokener_parse_ex(tokener, brace, length);
+	if (tokener->char_offset < length) {
+		json_object_put(object);
+		object = NULL;
+	}
 	json_tokener_free(tokener);
 	return object;
 }

@@ -3,23 +3,40 @@
 
 #include <stdlib.h>
 
-#define SLOTS ((size_t)2 * TALLY_NAMES_MAX)
-
 /* NAME's row, or the empty one where it belongs. */
 static struct tally_row *find_slot(const struct tally *tally, const char *name)
 {
-	size_t slot = hash_bytes(name, strlen(name)) % SLOTS;
+	size_t slot = hash_bytes(name, strlen(name)) % tally->slots;
 
 	while (tally->rows[slot].name && !streq(tally->rows[slot].name, name))
-		slot = (slot + 1) % SLOTS;
+		slot = (slot + 1) % tally->slots;
 	return &tally->rows[slot];
+}
+
+/* Keeps the table at most half full. */
+static bool make_room(struct tally *tally)
+{
+	struct tally larger = *tally;
+
+	if (2 * tally->count < tally->slots)
+		return true;
+	larger.slots = tally->slots ? 2 * tally->slots : 16;
+	larger.rows = calloc(larger.slots, sizeof(*larger.rows));
+	if (!larger.rows)
+		return false;
+	for (size_t slot = 0; slot < tally->slots; slot++)
+		if (tally->rows[slot].name)
+			*find_slot(&larger, tally->rows[slot].name) = tally->rows[slot];
+	free(tally->rows);
+	*tally = larger;
+	return true;
 }
 
 static struct tally_row *find_or_add(struct tally *tally, const char *name)
 {
 	struct tally_row *row;
 
-	if (!tally->rows && !(tally->rows = calloc(SLOTS, sizeof(*tally->rows))))
+	if (!make_room(tally))
 		return NULL;
 	row = find_slot(tally, name);
 	if (!row->name &&
@@ -63,7 +80,7 @@ void tally_sort(struct tally *tally)
 
 	if (!tally->rows)
 		return;
-	for (size_t slot = 0; slot < SLOTS; slot++) {
+	for (size_t slot = 0; slot < tally->slots; slot++) {
 		struct tally_row row = tally->rows[slot];
 
 		tally->rows[slot].name = NULL;
@@ -75,7 +92,7 @@ void tally_sort(struct tally *tally)
 
 void tally_free(struct tally *tally)
 {
-	for (size_t slot = 0; tally->rows && slot < SLOTS; slot++)
+	for (size_t slot = 0; slot < tally->slots; slot++)
 		free(tally->rows[slot].name);
 	free(tally->rows);
 	*tally = (struct tally){ 0 };

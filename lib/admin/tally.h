@@ -25,7 +25,7 @@ struct tally_row {
 /* Zero it to start and tally_free() it to end. */
 struct tally {
 	struct tally_row *rows; /* a hash table, until tally_sort() */
-	size_t count;
+	size_t count, slots;
 	bool failed; /* memory ran out */
 };
 

@@ -69,7 +69,7 @@ static uint64_t read_count(struct reader *reader, const char *key, struct json_o
 
 	if (count || !value || is_auto(value) || reader->failed)
 		return count;
-	written = json_object_to_json_string_ext(value, JSON_C_TO_STRING_PLAIN);
+	written = json_object_to_json_string_ext(value, JSON_C_TO_STRING_NOSLASHESCAPE);
 	error_set(reader->error, "%s: %s is %s; expected a whole number from 1 to %" PRIu64,
 		  reader->name, key, QUOTE(written ? written : ""), COUNT_MAX);
 	reader->failed = true;

@@ -65,11 +65,12 @@ TEST(damage_costs_one_line)
 
 	text_add(&log, PLAIN("a") "\n{\"schema\": 1, \"time\n{\"schema\": 2}\n-- Boot 1 --\n\n");
 	text_printf(&log, "{\"schema\": \"%*s\"}%s\n", 3 * (int)SUMMARY_LINE_MAX, "", PLAIN("b"));
+	text_add(&log, PLAIN("b") PLAIN("b") "\n");
 	text_add(&log, PLAIN("a") "\r\n" PLAIN("a"));
 	summary = summarize(text_string(&log));
 	assert_int_equal(summary.by[BY_USER].count, 1);
 	assert_row(&summary.by[BY_USER], 0, "a 3 0 0 0");
-	assert_int_equal(summary.unreadable, 3);
+	assert_int_equal(summary.unreadable, 4);
 	assert_int_equal(summary.other_lines, 1);
 	summary_free(&summary);
 	text_free(&log);
