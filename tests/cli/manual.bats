@@ -30,9 +30,9 @@ completions() {
 	for command in $(commands); do
 		echo "trainrig $command"
 		# Job options have their own page, and plan refers to check for the resources.
-		trainrig "$command" --help | sed "$([ "$command" != plan ] || echo '/^Resources/,$d')" |
-			options | grep -v -e --train- |
-			diff - <(section "$page" "trainrig $command" | options)
+		help=$(trainrig "$command" --help)
+		[ "$command" != plan ] || help=${help%%Resources,*}
+		options <<<"$help" | grep -v -e --train- | diff - <(section "$page" "trainrig $command" | options)
 	done
 }
 
@@ -58,7 +58,7 @@ completions() {
 }
 
 @test "bash completes commands, options and rules, and leaves files to itself" {
-	[ "$(completions do)" = doctor ]
+	[ "$(completions doc)" = doctor ]
 	[ "$(completions check --train-g)" = "--train-global-batch= --train-gpu= --train-grad-accum=" ]
 	[ "$(completions report --j)" = --json ]
 	[ "$(completions explain layout.wo)" = layout.world ]

@@ -52,8 +52,9 @@ reads_as() { diff <(findings "--train-config=$BATS_FILE_TMPDIR/$1/config.json") 
 }
 
 @test "that comparison notices each figure" {
-	for wrong in layers=57 heads=40 kv_heads=4 experts=16; do
-		run -1 reads_as mixtral "$(sed "s/\b${wrong%=*}=[0-9]*/$wrong/" <<<layers=56,heads=48,kv_heads=8,experts=8)"
+	for wrong in layers=57,heads=48,kv_heads=8,experts=8 layers=56,heads=40,kv_heads=8,experts=8 \
+		layers=56,heads=48,kv_heads=4,experts=8 layers=56,heads=48,kv_heads=8,experts=16; do
+		run -1 reads_as mixtral "$wrong"
 		refute_output option.value
 	done
 }
