@@ -76,23 +76,31 @@ void text_separate(struct text *text, const char *separator)
 		text_add(text, separator);
 }
 
+static uint32_t code_point(const char *bytes, size_t length)
+{
+	uint32_t code = (unsigned char)bytes[0] & (length == 1 ? 0x7fU : 0xffU >> (length + 1));
+
+	for (size_t i = 1; i < length; i++)
+		code = code << 6 | ((unsigned char)bytes[i] & 0x3fU);
+	return code;
+}
+
 /* The length of the well-formed UTF-8 character at BYTES, or 0. */
 static size_t character_length(const char *bytes, size_t left)
 {
 	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
 	const unsigned char *at = (const unsigned char *)bytes;
 	size_t length = at[0] >= 0xf0 ? 4 : at[0] >= 0xe0 ? 3 : 2;
-	uint32_t code = at[0] & (0xffU >> (length + 1));
+	uint32_t code;
 
 	if (at[0] < 0x80)
 		return 1;
 	if (at[0] < 0xc0 || at[0] > 0xf4 || length > left)
 		return 0;
-	for (size_t i = 1; i < length; i++) {
+	for (size_t i = 1; i < length; i++)
 		if ((at[i] & 0xc0) != 0x80)
 			return 0;
-		code = code << 6 | (at[i] & 0x3fU);
-	}
+	code = code_point(bytes, length);
 	if (code < smallest[length] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
 		return 0;
 	return length;
@@ -123,14 +131,27 @@ void text_add_json(struct text *text, const char *string)
 	text_add(text, "\"");
 }
 
+/* Not a control, nor a space that looks like a plain one, nor a mark that reorders the line. */
+static bool is_visible(const char *bytes, size_t length)
+{
+	static const uint32_t hidden[][2] = { { 0, 0x1f },	  { 0x7f, 0xa0 },
+					      { 0x2000, 0x200f }, { 0x2028, 0x202f },
+					      { 0x2060, 0x2069 }, { 0xfeff, 0xfeff } };
+	uint32_t code = code_point(bytes, length);
+
+	for (size_t i = 0; i < COUNT_OF(hidden); i++)
+		if (code >= hidden[i][0] && code <= hidden[i][1])
+			return false;
+	return true;
+}
+
 /* Writes one character, or its escape, to SHOWN and returns how many bytes of input that was. */
 static size_t show_character(const char *bytes, size_t left, char shown[static 5])
 {
 	size_t length = character_length(bytes, left);
 	unsigned char first = (unsigned char)*bytes;
-	bool c1_control = length == 2 && first == 0xc2 && (unsigned char)bytes[1] < 0xa0;
 
-	if (length && first >= 0x20 && first != 0x7f && !c1_control) {
+	if (length && is_visible(bytes, length)) {
 		memcpy(shown, bytes, length);
 		shown[length] = '\0';
 		return length;

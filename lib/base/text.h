@@ -29,7 +29,7 @@ void text_separate(struct text *text, const char *separator);
 /* Adds STRING as a JSON string, quotes included, or null. Broken UTF-8 becomes U+FFFD. */
 void text_add_json(struct text *text, const char *string);
 
-/* Adds STRING with control characters and broken UTF-8 as escapes, so that it stays one line. */
+/* Adds STRING with invisible characters and broken UTF-8 as escapes, so that it stays one line. */
 void text_add_printable(struct text *text, const char *string);
 
 /* Never NULL. Valid until the next change. */

@@ -22,7 +22,8 @@ static int check_names(const char *list, struct error *error)
 
 	for (const char *c = list; *c; c++)
 		if (*c != '\t' && (*c < ' ' || *c > '~' || strchr("\"'*;", *c)))
-			return error_set(error, "expected plain names with commas between them");
+			return error_set(error,
+					 "expected plain ASCII names with commas between them");
 	return next_word(&list, &first) ? 0 : error_set(error, "expected at least one name");
 }
 

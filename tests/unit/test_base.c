@@ -60,6 +60,7 @@ TEST(user_text_stays_text)
 			    "\"a\\\"\\\\\\u000a\xc3\xa9\\ufffd\\ufffd\\ufffd\\ufffd\"");
 	text_free(&json);
 	assert_string_equal(QUOTE("a\n\033[2J\xc2\x9b"), "'a\\n\\x1b[2J\\xc2\\x9b'");
+	assert_string_equal(QUOTE("\xc2\xa0\xc3\xa9"), "'\\xc2\\xa0\xc3\xa9'");
 	memset(long_value, 1, sizeof(long_value) - 1);
 	assert_contains(QUOTE(long_value), "\\x01...'");
 }

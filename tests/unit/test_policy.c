@@ -104,7 +104,7 @@ TEST(each_silent_misread_is_an_error_with_its_line)
 		{ "[site]\nusers = a\n", "belongs in a [scope NAME]" },
 		{ "[scope a]\nusers = a\nstate_dir = /x\n", "belongs in [site]" },
 		{ "[scope a]\nmode = off\n", "p:1: scope a selects nothing" },
-		{ "[scope a]\npartitions = a\xc2\xa0\n", "expected plain names" },
+		{ "[scope a]\npartitions = a\xc2\xa0\n", "expected plain ASCII names" },
 	};
 	struct text long_line = { 0 };
 
