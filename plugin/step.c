@@ -69,8 +69,8 @@ static void describe_job(spank_t spank, struct step *step)
 	/* The job's own environment says nothing that selects a policy. */
 	shape_set(&job->shape, RESOURCE_PARTITION, step->record.partition, NULL);
 	shape_set(&job->shape, RESOURCE_ACCOUNT, step->record.account, NULL);
-	job->recorded_gpus_known = step->record.gpus_known;
-	job->recorded_gpus = step->record.gpus;
+	job->recorded_nodes = step->record.nodes;
+	job->recorded_node_gpus = step->record.node_gpus;
 }
 
 static void check_gpus(spank_t spank, const struct plugin_args *args, struct step *step)

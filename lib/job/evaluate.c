@@ -175,6 +175,19 @@ static void doubt_refusals(const struct settings *settings, void *data)
 	verdict_free(&other);
 }
 
+static void doubt_under_open_scopes(const struct job *job, struct selectors selectors,
+				    struct verdict *out)
+{
+	struct doubt doubt = { job, out };
+	struct settings proven;
+
+	if (job_selectors_proven(job, &selectors)) {
+		site_settings(job->site, &selectors, &proven);
+		doubt_refusals(&proven, &doubt);
+	}
+	site_alternatives(job->site, &selectors, doubt_refusals, &doubt);
+}
+
 /* With no fix to offer, the last layout finding says which figures stand against each other. */
 static void name_conflict(struct finding *finding, unsigned broken, const struct layout *layout)
 {
@@ -227,7 +240,6 @@ static void sort_worst_first(struct findings *findings)
 void evaluate(const struct job *job, struct verdict *out)
 {
 	struct selectors selectors = job_selectors(job);
-	struct doubt doubt = { job, out };
 	struct placement placement;
 
 	*out = (struct verdict){ 0 };
@@ -236,7 +248,7 @@ void evaluate(const struct job *job, struct verdict *out)
 		return;
 	judge(job, out, &placement);
 	if (findings_worst(&out->findings) == LEVEL_REFUSE)
-		site_alternatives(job->site, &selectors, doubt_refusals, &doubt);
+		doubt_under_open_scopes(job, selectors, out);
 	find_fixes(&placement, out);
 	sort_worst_first(&out->findings);
 	for (size_t i = 0; i < out->findings.count; i++)

@@ -22,8 +22,8 @@ struct selectors job_selectors(const struct job *job)
 	struct settings so_far;
 
 	if (job->on_node) {
-		out.gpus_known = job->recorded_gpus_known;
-		out.min_gpus = out.max_gpus = job->recorded_gpus;
+		out.gpus_known = job->recorded_nodes != 0;
+		out.min_gpus = out.max_gpus = times(job->recorded_nodes, job->recorded_node_gpus);
 		return out;
 	}
 	if (!out.partition && !job->is_step && !job->shape.unknown) {
@@ -36,6 +36,15 @@ struct selectors job_selectors(const struct job *job)
 		select_by_gpus(job, so_far.gpus_per_node, &out);
 	}
 	return out;
+}
+
+bool job_selectors_proven(const struct job *job, struct selectors *selectors)
+{
+	if (!job->on_node || job->recorded_nodes < 2)
+		return false;
+	selectors->min_gpus = job->recorded_node_gpus;
+	selectors->max_gpus = UINT64_MAX;
+	return true;
 }
 
 void job_settings(const struct job *job, struct settings *out)

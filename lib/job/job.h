@@ -23,14 +23,20 @@ struct job {
 
 	/* On a node, `shape` has the partition and account of the prolog's record, or none. */
 	bool on_node;
-	bool recorded_gpus_known;
-	uint64_t recorded_gpus;
+	uint64_t recorded_nodes;     /* 0 if there is no record */
+	uint64_t recorded_node_gpus; /* the job's, on this node */
 };
 
-/* What the policy's scopes select this job by. The strings are the job's and the site's. */
+/*
+ * What the policy's scopes select this job by. The strings are the job's and the site's. A node
+ * sees only its own GPUs, and takes it that the job's other nodes have as many.
+ */
 struct selectors job_selectors(const struct job *job);
 
-/* The settings that surely hold for it. */
+/* Widens SELECTORS to what is proven, which a refusal must rest on. False if that is no change. */
+bool job_selectors_proven(const struct job *job, struct selectors *selectors);
+
+/* The settings that follow from job_selectors(). */
 void job_settings(const struct job *job, struct settings *out);
 
 /*
