@@ -105,8 +105,8 @@ bool hetjob_in_script(void)
 	/* sbatch leaves getopt's index at the script's name. */
 	for (int i = 0; named && i <= optind; i++)
 		named = span_next(&rest, '\0', &word);
-	found = named ? file_has_separator(word.at)
-		      : seen_on_pipe || file_has_separator("/proc/self/fd/0");
+	found = named && word.at ? file_has_separator(word.at)
+				 : seen_on_pipe || file_has_separator("/proc/self/fd/0");
 	text_free(&storage);
 	return found;
 }

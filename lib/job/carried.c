@@ -55,8 +55,10 @@ void carried_drop_told(char *const *env, struct verdict *verdict, struct env_cha
 		const char *message = findings->items[i].message;
 		char mark[16];
 
-		snprintf(mark, sizeof(mark), "%08" PRIx32 ".",
-			 (uint32_t)hash_bytes(message, strlen(message)));
+		/* With the level: what audit only noted has not been told to anyone. */
+		snprintf(mark, sizeof(mark), "%08" PRIx32 "%c.",
+			 (uint32_t)hash_bytes(message, strlen(message)),
+			 level_name(findings->items[i].level)[0]);
 		if (findings->items[i].level == LEVEL_REFUSE)
 			continue;
 		if (before && strstr(before, mark))

@@ -20,18 +20,18 @@ static void find_nodes(const struct shape *shape, struct extent *extent)
 	uint64_t tasks = shape_count(shape, RESOURCE_NTASKS);
 	uint64_t tasks_per_node = shape_count(shape, RESOURCE_NTASKS_PER_NODE);
 	uint64_t min = shape_count(shape, RESOURCE_NODES), max = shape_max_nodes(shape);
+	bool by_name = shape->value[RESOURCE_NODEFILE] || shape->value[RESOURCE_NODELIST];
 
 	if (shape->allocated_nodes)
 		set_nodes(extent, shape->allocated_nodes, shape->allocated_nodes);
-	else if (shape->value[RESOURCE_NODEFILE] || (shape->value[RESOURCE_NODELIST] && !max))
-		set_nodes(extent, 0, 0);
-	else if (max) /* Slurm gives no more nodes than there are tasks. */
+	else if (max &&
+		 !shape->value[RESOURCE_NODEFILE]) /* Slurm gives no more nodes than tasks. */
 		set_nodes(extent,
 			  tasks && tasks < min ? tasks
 			  : min		       ? min
 					       : 1,
 			  tasks && tasks < max ? tasks : max);
-	else if (shape->value[RESOURCE_NODES] || shape->value[RESOURCE_GPUS])
+	else if (by_name || shape->value[RESOURCE_NODES] || shape->value[RESOURCE_GPUS])
 		set_nodes(extent, 0, 0);
 	else if (tasks && tasks_per_node && tasks % tasks_per_node == 0)
 		set_nodes(extent, tasks / tasks_per_node, tasks / tasks_per_node);

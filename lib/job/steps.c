@@ -59,15 +59,15 @@ void steps_inherit(char *const *env, struct job *job)
 static void shape_from_slurm(char *const *env, bool batch, struct shape *shape)
 {
 	static const struct {
-		enum resource resource;
 		const char *variable;
+		enum resource resource;
 		bool batch_only; /* in a step, these are the step's */
 	} sources[] = {
-		{ RESOURCE_GPUS, "SLURM_GPUS" },
-		{ RESOURCE_GPUS_PER_NODE, "SLURM_GPUS_PER_NODE" },
-		{ RESOURCE_GPUS_PER_TASK, "SLURM_GPUS_PER_TASK", true },
-		{ RESOURCE_TRES_PER_TASK, "SLURM_TRES_PER_TASK", true },
-		{ RESOURCE_NTASKS, "SLURM_NTASKS", true },
+		{ "SLURM_GPUS", RESOURCE_GPUS },
+		{ "SLURM_GPUS_PER_NODE", RESOURCE_GPUS_PER_NODE },
+		{ "SLURM_GPUS_PER_TASK", RESOURCE_GPUS_PER_TASK, true },
+		{ "SLURM_TRES_PER_TASK", RESOURCE_TRES_PER_TASK, true },
+		{ "SLURM_NTASKS", RESOURCE_NTASKS, true },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(sources); i++)

@@ -151,6 +151,12 @@ header() { printf '%s\n' '#!/bin/bash' "$@" 'true' >header.sh; }
 	run slurm sbatch -N1-3 --gres=gpu:8 --train-pp=32 job.sh
 	expect_status 1
 	expect_output "no node count from 1 to 3 fits"
+	for request in "-N2-4 --ntasks-per-node=1" "-n16" "-N1-4 --ntasks-per-node=8"; do
+		read -ra words <<<"$request"
+		run slurm sbatch --test-only "${words[@]}" --gres=gpu:8 --train-pp=32 job.sh
+		expect_status 0
+		expect_output "will start only on 4"
+	done
 	run batch -N3-4 --gres=gpu:8 --train-pp=16 job.sh
 	expect_status 0
 	expect_output "will start only on 4"
