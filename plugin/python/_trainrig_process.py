@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""What this process is: its rank, its role, and what it does with SIGTERM."""
+"""What this process is: its rank, its role, what it is in the middle of, and how it ends."""
 
 from __future__ import annotations
 
@@ -38,6 +38,10 @@ def on_main_thread() -> bool:
 def in_compiled_code() -> bool:
     callers = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(None))
     return "torch._dynamo.eval_frame" in callers
+
+
+def is_capturing_graph(torch: Any) -> bool:
+    return bool(torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing())
 
 
 def _first_number(*names: str) -> int | None:

@@ -8,6 +8,7 @@ profiler reach the script: it is reported once, and profiling ends.
 from __future__ import annotations
 
 import contextlib
+import gc
 import multiprocessing.util
 import os
 import signal
@@ -121,10 +122,11 @@ class Session:
     def forked(self) -> None:
         """Runs in the child, whose steps count from 0."""
         self._reset()
-        self._kineto_inherited |= self._opened
-        self._opened = False
+        if self._opened:
+            # Kineto's thread, and CUDA, did not come along.
+            self._kineto_inherited = self._stopped = True
         if self._window is not None:
-            self._window, self._stopped = None, True
+            self._window = None
             self._release_sigterm()
             # Otherwise a data-loader worker goes on collecting events for as long as it lives.
             self._torch.autograd._enable_record_function(False)
@@ -168,11 +170,11 @@ class Session:
         self._due = NEVER
 
     def _stand_down(self) -> None:
-        self._stop()
         self._rank, self._world = process.rank_and_world(self._torch)
         if self._speaks():
             process.say(f"{process.program()} runs a profiler of its own, so ours stands down")
         self._close()
+        self._stop()
 
     def _speaks(self) -> bool:
         """One rank tells the user what is true of all."""
@@ -183,6 +185,8 @@ class Session:
             self._due = NEVER
         elif not self._busy:
             with self._guard():
+                if process.is_capturing_graph(self._torch):
+                    return  # stopping waits for the GPU, which would ruin the capture
                 if self._outranked:
                     self._stand_down()
                 else:
@@ -193,6 +197,8 @@ class Session:
         if closing:
             self._require_main_thread()
             self._close()
+            # The profiler's events hang in reference cycles, and trainers often turn gc off.
+            gc.collect()
         span = self._settings.schedule.window_from(self._step)
         if span is None or self._step < span.opening:
             self._due = NEVER if span is None else span.opening
@@ -289,7 +295,7 @@ class Session:
         # A handler that the script installed since may be calling this one. It decides, then.
         fatal = signal.getsignal(signal.SIGTERM) is self._sigterm_handler
         self._term_pending = fatal
-        if not self._busy:
+        if not self._busy and (fatal or self._backward_pass() < 0):
             with self._guard():
                 self._close()
                 self._stop()

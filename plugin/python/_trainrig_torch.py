@@ -102,9 +102,9 @@ def count_updates(torch: Any, session: Session, compiler: Compiler) -> None:
     """
     optimizer = torch.optim.Optimizer
     stock, is_tracing = optimizer.profile_hook_step, compiler.is_tracing
-    built, start, updated = map(
-        compiler.shield, (session.optimizer_built, session.start, session.updated)
-    )
+    built = compiler.shield(session.optimizer_built)
+    start = compiler.shield(session.start)
+    updated = compiler.shield(session.updated)
 
     @functools.wraps(stock)
     def profile_hook_step(function: Function) -> Function:

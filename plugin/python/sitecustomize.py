@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 def arm() -> None:
     try:
+        if sys.hexversion < 0x03090000:
+            raise RuntimeError("this Python is older than 3.9")
         import _trainrig_torch
 
         _trainrig_torch.arm()

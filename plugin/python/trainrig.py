@@ -9,6 +9,6 @@ __all__ = ["step"]
 def step() -> None:
     """Ends a step. From the first call on, optimizer updates no longer count as steps.
 
-    Call it from the main thread, outside torch.compile. Unless the job is profiled, it does nothing.
+    Call it from the main thread, outside torch.compile. In an unprofiled job it does nothing.
     """
     _trainrig_steps.end_step_by_hand()

@@ -1,19 +1,19 @@
 # SPDX-License-Identifier: Apache-2.0
 """A Lightning run with two batches to an update. It marks Lightning's own step numbers."""
 
-import loops
 import pytorch_lightning as lightning
 import torch
+import toy
 
 
 class Module(lightning.LightningModule):
     def __init__(self):
         super().__init__()
-        self.model = loops.make_model()
+        self.model = toy.make_model()
 
     def training_step(self, batch, index):
         if index % 2 == 0:
-            loops.mark(self.global_step)
+            toy.mark(self.global_step)
         return self.model(batch).pow(2).mean()
 
     def configure_optimizers(self):

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The hook against awkward loops. Run it with the Python under test, and HOOK set to its directory."""
+"""The hook against awkward loops. Run it with the Python under test; $HOOK is its directory."""
 
 import json
 import os
@@ -35,7 +35,9 @@ def tearDownModule():
 class Run:
     def __init__(self, cwd, loop, schedule, prelude, env):
         env = {"PYTHONPATH": os.environ["HOOK"], "TRAINRIG_PROFILE": schedule, **env}
-        print(json.dumps(dict(loop=loop, env=env, cwd=str(cwd), prelude=prelude)), file=server.stdin)
+        print(
+            json.dumps(dict(loop=loop, env=env, cwd=str(cwd), prelude=prelude)), file=server.stdin
+        )
         self.status = int(server.stdout.readline())
         self.stdout = (cwd / "stdout").read_text()
         self.stderr = (cwd / "stderr").read_text()
@@ -99,6 +101,9 @@ class Counting(Case):
     def test_updates_inside_backward(self):
         self.check_unharmed("in_backward", [], ["updates only inside backward()"])
         self.check("in_backward_by_hand", [{1: [1], 2: [2]}], schedule="active=2")
+
+    def test_no_window_closes_during_a_graph_capture(self):
+        self.check("pretends_to_capture", [{3: [3], 4: [4], 5: [5, 6]}])
 
     def test_steps_by_hand(self):
         self.check_unharmed("by_hand", WHOLE)
