@@ -44,6 +44,13 @@ static void excuse_sharers(struct findings *findings)
 			findings_remove(findings, i);
 }
 
+static bool job_has_gpus(const struct record *record, char *const *job_env)
+{
+	struct gpu_selection inherited;
+
+	return record ? record->node_gpus > 0 : gpu_selection_of_job(job_env, &inherited);
+}
+
 static void check_as_user(const struct gpu_survey *survey, const struct gpu_needs *needs,
 			  struct findings *out)
 {
@@ -84,7 +91,7 @@ void gpu_check_step(spank_t spank, const struct plugin_args *args,
 			survey.level = needed;
 		spank_get_item(spank, S_JOB_ID, &survey.job_id);
 		check_as_user(&survey, needs, out);
-	} else if (needs && record && !record->node_gpus) {
+	} else if (needs && !job_has_gpus(record, job_env)) {
 		findings_add(out, &gpu_rules[GPU_RULE_UNCHECKED],
 			     "%s: the job has no GPU here, so its needs were not checked",
 			     survey.node);

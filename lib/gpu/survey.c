@@ -69,13 +69,19 @@ static bool is_blocked(struct run *run)
 	return true;
 }
 
+/* A passive probe, whose report is then the first. */
+static void look(struct run *run)
+{
+	run->round.level = GPU_PASSIVE;
+	run->probes[0].selection = run->survey->selection;
+	probe_run(&run->round, run->probes, 1);
+}
+
 static void run_passive(struct run *run)
 {
 	struct gpu_report *report = run->report, *seen = &run->probes[0].report;
 
-	run->round.level = GPU_PASSIVE;
-	run->probes[0].selection = run->survey->selection;
-	probe_run(&run->round, run->probes, 1);
+	look(run);
 	*report = *seen;
 	report->sign_count = 0;
 	for (size_t i = 0; i < seen->sign_count; i++)
@@ -155,6 +161,30 @@ static void take_exercise(struct run *run, int position, struct gpu_report *seen
 	}
 }
 
+static bool could_be_starved(const struct gpu_sign *sign)
+{
+	return sign->repeated && sign->gpu != GPU_WHOLE_NODE &&
+	       (sign->symptom == GPU_KERNEL_HUNG || sign->symptom == GPU_UNKNOWN_ERROR);
+}
+
+/* A process that came after the passive check could be the cause, so the GPU must still be idle. */
+static void rule_out_latecomers(struct run *run)
+{
+	struct gpu_report *report = run->report, *seen = &run->probes[0].report;
+	bool looked = false;
+
+	for (struct gpu_sign *sign = report->signs; sign < report->signs + report->sign_count;
+	     sign++) {
+		if (!could_be_starved(sign))
+			continue;
+		if (!looked && !run->round.stuck)
+			look(run);
+		looked = true;
+		sign->repeated = !run->round.stuck && seen->count == report->count &&
+				 !gpu_report_find(seen, sign->gpu, GPU_IN_USE);
+	}
+}
+
 static void run_active(struct run *run)
 {
 	int positions[GPU_MAX];
@@ -177,6 +207,7 @@ static void run_active(struct run *run)
 	probe_run(&run->round, run->probes, count);
 	for (size_t i = 0; i < count; i++)
 		take_exercise(run, positions[i], &run->probes[i].report);
+	rule_out_latecomers(run);
 }
 
 /* What stands for the collective test without running it, or GPU_PASSED if it has to run. */

@@ -97,6 +97,7 @@ static void hear_alternative(const struct settings *settings, void *data)
 /* The failing prolog drains the node in any case, but only as "Prolog error". */
 static void give_reason(const struct arrival *arrival, const struct finding *fault)
 {
+	static const char scontrol[] = SLURM_BINDIR "/scontrol";
 	const char *conf = env_get(arrival->allocation->env, "SLURM_CONF");
 	struct text node = { 0 }, reason = { 0 }, notice = { 0 };
 	struct error error;
@@ -106,13 +107,13 @@ static void give_reason(const struct arrival *arrival, const struct finding *fau
 	text_printf(&notice, "trainrig: %s [%s]; the node has been drained", fault->message,
 		    fault->rule->id);
 	if (scheduler_run(conf,
-			  (const char *[]){ SLURM_BINDIR "/scontrol", "update", text_string(&node),
-					    "state=drain", text_string(&reason), NULL },
+			  (const char *[]){ scontrol, "update", text_string(&node), "state=drain",
+					    text_string(&reason), NULL },
 			  &error) < 0)
 		say(arrival, LEVEL_WARN, "cannot set the node's reason: %s", error.text);
 	else if (arrival->job)
 		scheduler_run(conf,
-			      (const char *[]){ SLURM_BINDIR "/scontrol", "notify", arrival->job,
+			      (const char *[]){ scontrol, "notify", arrival->job,
 						text_string(&notice), NULL },
 			      NULL);
 	text_free(&node);

@@ -146,6 +146,21 @@ check_case() {
 	false
 }
 
+@test "a fabric that is still starting is a fault only long after the boot" {
+	at_uptime() {
+		unshare --map-current-user --time --boottime=$(($1 - $(cut -d. -f1 /proc/uptime))) --fork \
+			env CUDA_VISIBLE_DEVICES=0 trainrig gpu --policy=policy
+	}
+	policy "gpu_timeout = 6s"
+	fakes_play fabric_state=2 cuInit=802
+	run at_uptime 60
+	expect_status 0
+	expect_output "(not confirmed)"
+	run at_uptime 1000
+	expect_status 1
+	expect_output "has no working fabric"
+}
+
 @test "a machine with no GPU or no driver can't be checked, and is not called faulty" {
 	for machine in gpus=0 nvmlInit_v2=9; do
 		fakes_play $machine

@@ -30,6 +30,8 @@ expect_step_ended_by_n2() {
 @test "a job with no GPUs starts no probe, and one with healthy GPUs hears nothing" {
 	on_n1
 	[ "$output" = "the job ran" ]
+	on_n1 --train-gpu=tma
+	expect_output "the job has no GPU here"
 	[ ! -s "$fakes/calls" ]
 	on_n1 --gres=gpu:2 --train-gpu=tma,cc=9.0,mem=80G,cuda=12.4
 	[ "$output" = "the job ran" ]
