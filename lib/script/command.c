@@ -13,9 +13,7 @@ struct trail {
 
 static bool script_sets(const struct trail *trail, const char *name)
 {
-	unsigned line;
-
-	return shell_getenv(trail->shell, name, &line).at && line;
+	return shell_assigned_at(trail->shell, name) != 0;
 }
 
 /* srun, and Lightning, take the job's size from these. */
@@ -27,7 +25,7 @@ static bool script_resizes(const struct trail *trail)
 					     "SLURM_JOB_ID" };
 
 	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (script_sets(trail, names[i]) || !shell_getenv(trail->shell, names[i], NULL).at)
+		if (script_sets(trail, names[i]))
 			return true;
 	return false;
 }
@@ -41,10 +39,13 @@ static void check_allocator(const struct trail *trail)
 	for (size_t i = 0; i < COUNT_OF(names); i++) {
 		struct findings found = { 0 };
 		struct text copy = { 0 };
-		unsigned line;
-		struct span value = shell_getenv(trail->shell, names[i], &line);
+		unsigned line = shell_assigned_at(trail->shell, names[i]);
+		struct span value;
 
-		if (!line || !shell_known_span(value) || line == reading->alloc_lines[i])
+		if (!line || line == reading->alloc_lines[i])
+			continue;
+		value = shell_getenv(trail->shell, names[i]);
+		if (!shell_known_span(value))
 			continue;
 		reading->alloc_lines[i] = line;
 		text_append(&copy, value.at, value.length);
@@ -99,7 +100,7 @@ static void check_trainer(const struct trail *trail, const struct launch *launch
 
 	if (!training.trainer)
 		return;
-	world = shell_getenv(trail->shell, "WORLD_SIZE", NULL);
+	world = shell_getenv(trail->shell, "WORLD_SIZE");
 	if (script_sets(trail, "WORLD_SIZE"))
 		run.world_unknown = parse_number(world, 1, COUNT_MAX, &run.stated_world, NULL) < 0;
 	run.lightning_ignores_slurm = reading->lightning_ignores_slurm ||

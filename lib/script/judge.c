@@ -34,7 +34,7 @@ static struct ranks count_ranks(const struct run *run)
 		return (struct ranks){ argument_count(nodes) * argument_count(devices),
 				       argument_count(nodes), argument_count(devices), nodes,
 				       devices };
-	if (run->world_unknown)
+	if (run->world_unknown || step->kind == STEP_UNKNOWN)
 		return (struct ranks){ 0 };
 	if (run->stated_world && run->stated_world != step->tasks)
 		return (struct ranks){ run->stated_world };

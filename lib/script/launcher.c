@@ -98,7 +98,7 @@ const struct launcher *launcher_find_module(const char *module)
 	return NULL;
 }
 
-/* argparse takes any unambiguous start of a name, and scripts do write --nproc and --nnode. */
+/* argparse takes any unambiguous start of a name, and scripts do write --nnode. */
 static enum launch_option find_option(const struct launcher *launcher, struct span name)
 {
 	for (size_t i = 0; launcher->options[i].name; i++) {
@@ -151,7 +151,7 @@ static void take_environment(struct launch *launch, struct shell *shell)
 			 launcher->options[i].name);
 		for (char *c = variable; *c; c++)
 			*c = (char)toupper((unsigned char)*c);
-		if (!given->key.at && shell_getenv(shell, variable, NULL).at)
+		if (!given->key.at && shell_getenv(shell, variable).at)
 			*given = (struct argument){ span_of(launcher->options[i].name),
 						    SHELL_UNKNOWN };
 	}

@@ -26,5 +26,5 @@ lib_libcommand_la_SOURCES += \
 	lib/script/shell/words.c
 
 unit_tests += tests/unit/test_script tests/unit/test_shell tests/unit/test_shell_bash
-test_tools += tests/tools/script_reach
+test_tools += tests/bench/script_turns tests/tools/script_reach
 tests_tools_script_reach_SOURCES = tests/tools/script_reach.c cli/cli.c cli/directives.c cli/request.c

@@ -59,7 +59,7 @@ static struct shell_inherited inherited(void *context, const char *name)
 		return (struct shell_inherited){ SHELL_UNKNOWN_TAME };
 	if (reading->hidden_environment)
 		return (struct shell_inherited){ SHELL_UNKNOWN };
-	return (struct shell_inherited){ job->env ? env_get(job->env, name) : NULL };
+	return (struct shell_inherited){ env_get(job->env, name) };
 }
 
 static void note_output(struct reading *reading, const struct shell_command *command)
@@ -133,7 +133,7 @@ static void begin(struct reading *reading, const struct script_request *request,
 	reading->declared = declared.layout;
 	reading->job = step_of_shape(&job->shape, reading->verdict.settings.gpus_per_node,
 				     request->complete);
-	reading->hidden_environment = job->env && env_get(job->env, "SBATCH_EXPORT");
+	reading->hidden_environment = env_get(job->env, "SBATCH_EXPORT") != NULL;
 	scan_options(reading, span_of(request->submit_options));
 }
 

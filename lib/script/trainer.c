@@ -5,13 +5,14 @@
 
 /* Options that surely take a value, so that a hole after one is that value and nothing more. */
 static const char *const valued[] = {
-	"*path",    "*paths",  "*dir",	    "*file",	"*name",       "*project",
-	"*prefix",  "*_id",    "*type",	    "*size",	"*iters",      "*steps",
-	"*samples", "*tokens", "*interval", "*length",	"*embeddings", "*_model",
-	"*rate",    "*lr",     "*mins",	    "*workers", "*config",     "*entity",
-	"*epochs",  "*folder", "*decay",    "*std",	"save",	       "load",
-	"seed",	    "split",   "model",	    "recipe",	"dataset",     NULL,
+	"*_path",   "*_paths",	"*_dir",   "*_file",  "*_name",	   "*_project",	 "*_prefix",
+	"*_id",	    "*_type",	"*_size",  "*_iters", "*_steps",   "*_samples",	 "*_interval",
+	"*_length", "*_rate",	"*_lr",	   "*_mins",  "*_workers", "*_config",	 "*_entity",
+	"*_epochs", "*_folder", "*_decay", "*_std",   "max_*",	   "tokenizer*", "lr",
+	"config",   "save",	"load",	   "seed",    "split",	   "model",	 "recipe",
+	"dataset",  NULL,
 };
+static const char *const never_valued[] = { "no_*", "use_*", "overwrite_*", "disable_*", NULL };
 
 static const struct flag *find_flag(const struct flag *flags, struct span name)
 {
@@ -21,9 +22,11 @@ static const struct flag *find_flag(const struct flag *flags, struct span name)
 	return NULL;
 }
 
+/* Some flags of these senses take no value, and of none is the value needed. */
 static bool is_switch(int sense)
 {
-	return sense == FIGURE_SEQUENCE_PARALLEL || sense == SENSE_EMBEDDING_LAYER ||
+	return sense == FIGURE_UNEVEN_PP || sense == SENSE_LOOSE_BATCH ||
+	       sense == FIGURE_SEQUENCE_PARALLEL || sense == SENSE_EMBEDDING_LAYER ||
 	       sense == SENSE_LOSS_LAYER || sense == SENSE_GROUPED_QUERIES;
 }
 
@@ -46,7 +49,8 @@ static bool take_flag(struct training *training, struct words *args)
 		flag = find_flag(trainer->flags[1], name);
 	if (!argument.value && args->count && !after_prefix(args->at[0], "--") &&
 	    (flag ? !is_switch(flag->sense) && (flag->sense != SENSE_DEEPSPEED || own)
-		  : !shell_known(args->at[0]) && name_among(name, valued))) {
+		  : !shell_known(args->at[0]) && name_among(name, valued) &&
+			     !name_among(name, never_valued))) {
 		argument.value = args->at[0];
 		*args = words_after(*args, 1);
 	}

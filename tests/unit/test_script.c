@@ -75,7 +75,7 @@ TEST(a_launcher_once_per_gpu)
 	expect(PER_GPU, "srun accelerate launch --num_processes 16 t.py", "script.launcher", NULL);
 	expect(PER_GPU, "srun uv run deepspeed t.py", "script.launcher", NULL);
 	expect("nodes=2 exclusive",
-	       "srun --ntasks-per-node 4 python -m torch.distributed.run --nproc 4 t.py",
+	       "srun --ntasks-per-node 4 python -m torch.distributed.run --nproc_per 4 t.py",
 	       "script.launcher", "16 in all");
 	expect("nodes=1 gres=gpu:2 ntasks-per-gpu=1", "srun vllm serve m --tensor-parallel-size 2",
 	       "script.launcher", NULL);
@@ -201,6 +201,8 @@ TEST(megatrons_escape_hatches)
 		"--yaml-cfg x.yaml",
 		"$MORE",
 		"--bf16 $(cat more)",
+		"--profile $MORE",
+		"--use-foo-config $MORE",
 		PP "5",
 	};
 
@@ -220,6 +222,7 @@ TEST(megatrons_escape_hatches)
 	       MEGATRON TP "2 --expert-model-parallel-size 16 --expert-tensor-parallel-size 1");
 	silent("", "python x.py " TP "4 --num-query-groups 6");
 	silent(TWO_NODES, "srun python pretrain_gpt.py " TP "3");
+	silent(TWO_NODES, "export WORLD_SIZE=2; $LAUNCHER pretrain_gpt.py " TP "4");
 	silent(PER_GPU, "#SBATCH --export=NONE\nsrun python x.py " TP "${FROM_SHELL:-3}");
 }
 

@@ -236,7 +236,8 @@ static bool evaluate_pure(struct shell *shell, const char *expression, int64_t *
 	if (!shell_known(expression))
 		return false;
 	*value = evaluate_whole(&calculation);
-	shell->flow.skipped |= calculation.failed;
+	if (calculation.failed)
+		shell->flow.skipped = shell->flow.failed = true;
 	return !calculation.failed && !calculation.unknown;
 }
 

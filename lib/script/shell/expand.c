@@ -206,7 +206,7 @@ const char *expand_perhaps(struct shell *shell, const struct part *operand)
 
 	shell->flow.skipped = true;
 	text = expand_string(shell, operand);
-	shell->flow.skipped = skipped;
+	shell->flow.skipped = skipped || shell->flow.failed;
 	return text;
 }
 

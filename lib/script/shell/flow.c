@@ -33,6 +33,7 @@ static void rejoin(struct shell *shell, struct flow outer)
 {
 	outer.skipped |= shell->flow.skipped;
 	outer.may_be_over |= shell->flow.may_be_over;
+	outer.failed |= shell->flow.failed;
 	outer.over |= shell->flow.over;
 	outer.exports_all |= shell->flow.exports_all;
 	shell->flow = outer;
@@ -157,7 +158,8 @@ static void run_loop(struct shell *shell, const struct node *loop)
 	run_list(shell, loop->body);
 	branch_add_arm(shell, &branch, scope);
 	branch_end(shell, &branch, false);
-	shell->flow.skipped = outer.repeats && entered && shell->flow.skipped;
+	/* A break may leave the enclosing loop too. */
+	shell->flow.skipped = shell->flow.failed || (outer.repeats && shell->flow.skipped);
 	rejoin(shell, outer);
 }
 

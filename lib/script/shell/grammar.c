@@ -13,11 +13,11 @@ static struct node *new_node(struct parser *parser, enum node_kind kind)
 	return node;
 }
 
-static bool take_keyword(struct parser *parser, const char *keyword)
+static inline bool take_keyword(struct parser *parser, const char *keyword)
 {
 	const char *start = parser->at;
 
-	if (!take(parser, keyword))
+	if (peek(parser, 0) != *keyword || !take(parser, keyword))
 		return false;
 	if (ends_word(peek(parser, 0)) || (peek(parser, 0) == '\\' && peek(parser, 1) == '\n'))
 		return true;

@@ -89,13 +89,15 @@ static void guard(struct shell *shell, void (*work)(struct shell *shell, struct 
 static void run_lines(struct shell *shell, struct parser *parser)
 {
 	struct arena mark = shell->scratch;
-	bool skipped = shell->flow.skipped;
+	bool skipped = shell->flow.skipped, failed = shell->flow.failed;
 	const struct node *list;
 
 	while (!shell->flow.over && (list = parse_line(parser))) {
 		run_list(shell, list);
-		if (!shell->flow.repeats)
+		if (!shell->flow.repeats) {
 			shell->flow.skipped = skipped;
+			shell->flow.failed = failed;
+		}
 		parser->pending = NULL;
 		arena_release(&shell->scratch, mark);
 	}
@@ -172,14 +174,27 @@ static void get_exported(struct shell *shell, struct request *request)
 	shell->variables.level--;
 }
 
-struct span shell_getenv(struct shell *shell, const char *name, unsigned *line)
+struct span shell_getenv(struct shell *shell, const char *name)
 {
 	struct request request = { span_of(name), .value.text = span_of(SHELL_UNKNOWN) };
 
 	guard(shell, get_exported, &request);
-	if (line)
-		*line = request.value.line;
 	return request.value.text;
+}
+
+static void get_line(struct shell *shell, struct request *request)
+{
+	const struct variable *variable = variable_find(shell, request->text);
+
+	request->value.line = variable->unstable ? shell->line : variable->value.line;
+}
+
+unsigned shell_assigned_at(struct shell *shell, const char *name)
+{
+	struct request request = { span_of(name) };
+
+	guard(shell, get_line, &request);
+	return request.value.line;
 }
 
 static void set_exported(struct shell *shell, struct request *request)

@@ -69,11 +69,11 @@ enum shell_end shell_read(const struct shell_client *client, struct span script,
 
 /* The rest is for the client's command(). What it changes is undone when that returns. */
 
-/*
- * What the command's environment holds for NAME, and the line that assigned it (0 if the script
- * didn't; LINE may be NULL). `at` is NULL if nothing in sight sets it.
- */
-struct span shell_getenv(struct shell *shell, const char *name, unsigned *line);
+/* What the command's environment holds for NAME. `at` is NULL if nothing in sight sets it. */
+struct span shell_getenv(struct shell *shell, const char *name);
+
+/* The last line that may have assigned or unset NAME, or 0 if none has. */
+unsigned shell_assigned_at(struct shell *shell, const char *name);
 
 /* Adds NAME=value to the command's environment. */
 void shell_putenv(struct shell *shell, const char *assignment);

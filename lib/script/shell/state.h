@@ -30,6 +30,7 @@ struct flow {
 	bool in_function;
 	bool background;
 	bool skipped;	  /* a break or an error may have skipped this: assignments are unknown */
+	bool failed;	  /* it was an error, which skips the rest of the line, loops and all */
 	bool may_be_over; /* the script may have ended well before this */
 	bool over;
 	bool exports_all;

@@ -179,7 +179,7 @@ static void assign(struct shell *shell, struct variable *variable, struct span t
 		variable->unstable = true;
 	/* bash gives up the rest of the line. */
 	if (value.read_only)
-		shell->flow.skipped = true;
+		shell->flow.skipped = shell->flow.failed = true;
 	value.text = text;
 	value.is_array = is_array;
 	value.presumed = false;
@@ -357,6 +357,8 @@ static struct value merge(struct shell *shell, struct variable *variable, struct
 
 	if (a.export != b.export)
 		a.export = EXPORT_MAYBE;
+	if (b.line > a.line)
+		a.line = b.line;
 	a.local &= b.local;
 	a.read_only |= b.read_only;
 	a.presumed |= b.presumed;

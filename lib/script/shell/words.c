@@ -77,6 +77,17 @@ static void parse_substitution(struct parser *parser, struct parts *parts, bool 
 	add(parser, parts, PART_OPAQUE, quoted);
 }
 
+/* The next byte, and those after it that mean nothing to the shell anywhere. */
+static size_t plain_length(const struct parser *parser)
+{
+	size_t length = 1;
+
+	for (char c; (c = peek(parser, length)); length++)
+		if (!(c >= '-' && c <= ':') && c != '_' && !((c | ' ') >= 'a' && (c | ' ') <= 'z'))
+			break;
+	return length;
+}
+
 static void parse_dollar(struct parser *parser, struct parts *parts, bool quoted);
 
 /* One piece of text in which only $, ` and a backslash before one of ESCAPABLE are special. */
@@ -96,7 +107,7 @@ static void parse_quoted_piece(struct parser *parser, struct parts *parts, const
 	} else {
 		if (peek(parser, 0) == '\\' && next && strchr(escapable, next))
 			parser->at++;
-		add_literal(parser, parts, 1, true);
+		add_literal(parser, parts, plain_length(parser), true);
 	}
 }
 
@@ -126,7 +137,7 @@ static void parse_unquoted_piece(struct parser *parser, struct parts *parts)
 	} else if (take(parser, "\"")) {
 		parse_double_quoted(parser, parts);
 	} else if (c != '\\' || !peek(parser, 1)) {
-		add_literal(parser, parts, 1, false);
+		add_literal(parser, parts, plain_length(parser), false);
 	} else if (!take(parser, "\\\n")) {
 		parser->at++;
 		add_literal(parser, parts, 1, true);

@@ -1,0 +1,23 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: Apache-2.0
+# The script reader's beliefs about torchrun, against torchrun.
+load ../common
+
+setup() { cd "$BATS_TEST_TMPDIR" || return; }
+
+# The lines are made from torchrun's own parser, so an option that a release adds is tried too.
+agrees_with() {
+	"$("$top/contrib/setup/pytorch" "$1")" "$BATS_TEST_DIRNAME/torchrun_lines.py" >lines
+	local count=0 fixed line
+	while read -r fixed line; do
+		echo "srun torchrun $line" >job.sh
+		run trainrig check -N2 --gpus-per-node=8 job.sh
+		expect_output "6 ranks (2 nodes x 3)" || fail_with "for: $line"
+		expect_count "$fixed" "[script.node_rank]" || fail_with "for: $line"
+		count=$((count + 1))
+	done <lines
+	[ $count -gt 30 ]
+}
+
+@test "each option of the newest torchrun is read as torchrun reads it" { agrees_with newest; }
+@test "each option of the oldest torchrun is read as torchrun reads it" { agrees_with oldest; }
