@@ -70,6 +70,13 @@ static void fill_holes(const char *json, struct text *out)
 	}
 }
 
+static const char *show_holes(const char *path, struct text *out)
+{
+	for (const char *at = path; *at; at++)
+		text_append(out, shell_known_span((struct span){ at, 1 }) ? at : "*", 1);
+	return text_string(out);
+}
+
 /* A file that is missing or broken now may be fine by the time that the job starts. */
 static bool load_config(const struct reading *reading, const char *path, struct config_figures *out)
 {
@@ -94,6 +101,7 @@ static void check_trainer(const struct trail *trail, const struct launch *launch
 	struct training training = training_read(launch->program);
 	struct run run = { &reading->step, launch, &training, .declared = &reading->declared,
 			   .told = &reading->verdict.findings };
+	struct text name = { 0 };
 	struct span world;
 	const char *path;
 	struct layout layout;
@@ -107,8 +115,9 @@ static void check_trainer(const struct trail *trail, const struct launch *launch
 				      script_sets(trail, "SLURM_JOB_NAME") || script_resizes(trail);
 	path = run_config_path(&training);
 	if (path && load_config(reading, path, &run.config))
-		run.config_name = shell_known(path) ? path : "the DeepSpeed file";
+		run.config_name = show_holes(path, &name);
 	layout = run_check(&run, found);
+	text_free(&name);
 	reading->tally.trainers++;
 	reading->tally.layouts += layout.world && (run.config_name || !run_needs_config(&training));
 }
@@ -242,7 +251,7 @@ static struct words follow_wrapper(const struct trail *trail, struct words words
 /* Goes past the programs that only start another. */
 static struct words follow_prefixes(const struct trail *trail, struct words words)
 {
-	while (words.count) {
+	for (int depth = 0; words.count && depth < SHELL_DEPTH_MAX; depth++) {
 		enum program kind = program_kind(words);
 
 		if (word_is_gap(words.at[0])) {

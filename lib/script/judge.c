@@ -248,7 +248,9 @@ static uint64_t commanded(const struct subject *subject, enum figure figure)
 		return argument_count(&training->given[figure]);
 	if (is_megatron && figure <= FIGURE_EP && !training_has(training, figure))
 		return 1;
-	return figure == FIGURE_DP ? 0 : subject->layout.figure[figure];
+	if (figure == FIGURE_DP || (figure == FIGURE_ETP && !argument_count(&training->given[figure])))
+		return 0;
+	return subject->layout.figure[figure];
 }
 
 static bool check_agreement(const struct subject *subject, struct findings *out)

@@ -136,7 +136,7 @@ static void take_option(struct srun_reading *reading, struct span name, const ch
 	else if (resource < RESOURCE_EXCLUSIVE && shell_known(value))
 		shape_set(&reading->typed, resource, value, NULL);
 	else if (span_is(name, "distribution"))
-		reading->typed.unknown |= !shell_known(value) || strstr(value, "arbitrary");
+		reading->typed.unknown |= !value || !shell_known(value) || strstr(value, "arbitrary");
 	else if (resource < RESOURCE_EXCLUSIVE || name_among(name, placing))
 		reading->typed.unknown = true;
 	else if (name_fits(name, "*_bind") && !name_fits(name, "cpu*") && !name_fits(name, "mem*"))

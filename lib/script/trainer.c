@@ -136,6 +136,8 @@ static void allow_for_config(const struct training *training, struct layout *lay
 	take_dp(training, layout);
 	if (layout->world && (!layout->tp || !layout->pp))
 		layout->global_batch = 0;
+	if (!layout->etp && layout->ep)
+		layout->etp = 1;
 	if (layout->pp != 1)
 		layout->vpp = 0;
 }

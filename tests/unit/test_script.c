@@ -203,7 +203,7 @@ TEST(megatrons_escape_hatches)
 		"--bf16 $(cat more)",
 		"--profile $MORE",
 		"--use-foo-config $MORE",
-		PP "5",
+		"--pipeline-model-parallel-size 5",
 	};
 
 	for (size_t i = 0; i < COUNT_OF(uneven); i++) {
@@ -257,7 +257,7 @@ TEST(overrides_and_torchtitan)
 	       TORCHRUN "-m torchtitan.train --parallelism.data_parallel_shard_degree 4");
 	silent(TWO_NODES,
 	       TORCHRUN "-m torchtitan.train --parallelism.data_parallel_shard_degree -1");
-	/* Bridge's etp is 1. */
+	/* So may it hold etp. */
 	silent(TWO_NODES, TORCHRUN
 	       "t.py model.tensor_model_parallel_size=2 model.expert_model_parallel_size=16");
 	silent(TWO_NODES, TORCHRUN "t.py actor_rollout_ref.rollout.tensor_model_parallel_size=3");
@@ -271,7 +271,7 @@ TEST(a_deepspeed_file_that_the_script_writes)
 	expect(TWO_NODES,
 	       WRITES("{\"train_batch_size\": $((3 * 8)), \"steps_per_print\": $UNKNOWN}")
 		       TORCHRUN READS,
-	       "batch.divisible", "try \"train_batch_size\": 16");
+	       "batch.divisible", "in 'ds.*.json', global batch 24 is not a multiple of 16 (dp 16); try \"train_batch_size\": 16");
 	expect(TWO_NODES,
 	       WRITES("{\"train_batch_size\": 16, \"gradient_accumulation_steps\": \"auto\"}")
 		       TORCHRUN READS

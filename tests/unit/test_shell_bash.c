@@ -10,12 +10,10 @@
 /*
  * A grammar. %S is a statement, %L a list of them, %W a word, %P a piece of one, %D a piece between
  * double quotes, %E an expression, %T a test, %V a variable, %M one that holds a number, %A an
- * array, %I a statement for a child shell, %N a number that is used once, and %% a percent sign.
+ * array, %I a statement for a child shell, %X and %Y the two ends of a command that shows its words, %N a number that is used once, and %% a percent sign.
  * The first rows of each table don't recurse. Scripts run builtins and bash alone, and write no
  * file.
  */
-#define SHOW "printf '%%s|' @%N "
-#define SHOWN " ; echo $'\\a'"
 
 static const char *const statements[] = {
 	"%V=%W",
@@ -26,9 +24,9 @@ static const char *const statements[] = {
 	"%M=$((%E))",
 	"%V=",
 	"export %V=%W",
-	SHOW "%W %W" SHOWN,
-	SHOW "$%V \"$%V\"" SHOWN,
-	SHOW "%W \\\n %W" SHOWN,
+	"%X %W %W%Y",
+	"%X $%V \"$%V\"%Y",
+	"%X %W \\\n %W%Y",
 	"%V+=%W",
 	"a=\"$a --more %D\"",
 	"b=\"${b} %D\"",
@@ -233,6 +231,10 @@ static const char *choose(struct generator *generator, char symbol, int depth)
 		return PICK(statements, FLAT_STATEMENTS);
 	case 'L':
 		return random_below(seed, 2) ? "%S" : "%S; %S";
+	case 'X':
+		return "printf '%%s|' @%N";
+	case 'Y':
+		return " ; echo $'\\a'";
 	case 'W':
 		return RANDOM_PICK(seed, words);
 	case 'P':
@@ -376,7 +378,7 @@ static void check_script(uint64_t seed, struct comparison *comparison)
 	text_add(&generator.script, prelude);
 	generate(&generator, "a=%W b=%W c=5 d=2\n", 1);
 	for (int i = 0; i < 12; i++)
-		generate(&generator, "%S\n" SHOW "%W \"$%V\" $a $%M" SHOWN "\n", 3);
+		generate(&generator, "%S\n%X %W \"$%V\" $a $%M%Y\n", 3);
 	argv[2] = text_string(&generator.script);
 	child_run(&bash, 1);
 	assert_int_equal(bash.end, CHILD_EXITED);

@@ -103,11 +103,11 @@ static int64_t evaluate_variable(struct calculation *calculation, struct span na
 	struct calculation inner = { shell };
 	int64_t result;
 
+	shell_charge(shell, value.text.length + 1);
 	if (!value.text.at || value.is_array || !shell_known_span(value.text)) {
 		calculation->unknown = true;
 		return 0;
 	}
-	shell_charge(shell, value.text.length + 1);
 	inner.input.at = shell_copy(shell, value.text);
 	inner.input.end = inner.input.at + value.text.length;
 	if (assigns(inner.input.at) || span_is(name, inner.input.at)) {

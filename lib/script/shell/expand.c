@@ -92,7 +92,7 @@ static struct value element_at(struct shell *shell, struct value value, int64_t 
 	}
 	value = (struct value){ 0 };
 	while (!value.text.at && next_element(&rest, &element)) {
-		shell_charge(shell, element.length / SHELL_DEPTH_MAX + 1);
+		shell_charge(shell, element.length / COMPARISON_DISCOUNT + 1);
 		if (!shell_known_span(element))
 			value.text = span_of(SHELL_UNKNOWN);
 		else if (!index--)
@@ -129,10 +129,11 @@ static struct value look_up(struct shell *shell, const struct part *part)
 
 static bool only_holes(struct span text)
 {
-	for (size_t i = 0; i < text.length; i++)
-		if (!is_mark(text.at[i]))
-			return false;
-	return text.length > 0;
+	size_t holes = 0;
+
+	while (text.at && holes < text.length && is_mark(text.at[holes]))
+		holes++;
+	return holes && holes == text.length;
 }
 
 /* An element that is only a hole may be no element at all, and then parts nothing. */

@@ -58,6 +58,9 @@ void *shell_take(struct shell *shell, struct arena *arena, size_t size);
 /* A NUL-ended copy that lasts for the current command. */
 char *shell_copy(struct shell *shell, struct span text);
 
+/* Text that is searched and not copied counts for this much less, which still bounds the time. */
+#define COMPARISON_DISCOUNT 64
+
 /* Counts a level of nesting, or bytes of expansion, against the limits. */
 void shell_descend(struct shell *shell);
 void shell_ascend(struct shell *shell);

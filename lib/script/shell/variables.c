@@ -197,9 +197,9 @@ static struct span extend(struct shell *shell, struct variable *variable, struct
 {
 	size_t length = old.length + more.length;
 
-	if (!old.length)
+	if (!old.at || !old.length)
 		return keep(shell, more);
-	if (old.at + old.length != variable->free_at ||
+	if (!variable->free_at || old.at + old.length != variable->free_at ||
 	    more.length > (size_t)(variable->free_end - variable->free_at)) {
 		char *copy;
 
@@ -326,7 +326,7 @@ static size_t shared_words(const struct value *a, const struct value *b, bool *s
 	const struct value *longer = a->text.length > b->text.length ? a : b;
 	size_t limit = (longer == a ? b : a)->text.length, same = 0;
 
-	if (a->is_array != b->is_array)
+	if (a->is_array != b->is_array || !a->text.at || !b->text.at)
 		return 0;
 	if (a->text.at == b->text.at)
 		same = limit;
@@ -355,6 +355,7 @@ static struct value merge(struct shell *shell, struct variable *variable, struct
 	bool soft = false, wild;
 	size_t shared, length = 0;
 
+	shell_charge(shell, (a.text.length + b.text.length) / COMPARISON_DISCOUNT);
 	if (a.export != b.export)
 		a.export = EXPORT_MAYBE;
 	if (b.line > a.line)

@@ -2,6 +2,8 @@
 /* Parses words: quoting, and the expansions that start with a dollar sign. */
 #include "script/shell/state.h"
 
+#define SUBSCRIPT_MAX 256
+
 struct parts {
 	struct part *first, *last;
 };
@@ -151,6 +153,7 @@ static bool parse_operand(struct parser *parser, struct part *part)
 	const char *start = parser->at;
 	bool plain = true;
 
+	shell_descend(parser->shell);
 	while (!take(parser, "}")) {
 		char c = peek(parser, 0);
 
@@ -161,6 +164,7 @@ static bool parse_operand(struct parser *parser, struct part *part)
 		else
 			parse_quoted_piece(parser, &operand, "");
 	}
+	shell_ascend(parser->shell);
 	part->operand = operand.first;
 	return plain && !memchr(start, '\\', (size_t)(parser->at - start));
 }
@@ -231,7 +235,6 @@ static void parse_dollar(struct parser *parser, struct parts *parts, bool quoted
 	struct part *arithmetic;
 	struct span name;
 
-	shell_descend(parser->shell);
 	if ((arithmetic = parse_arithmetic(parser))) {
 		add(parser, parts, PART_ARITHMETIC, quoted)->operand = arithmetic->operand;
 	} else if (take(parser, "(")) {
@@ -256,7 +259,6 @@ static void parse_dollar(struct parser *parser, struct parts *parts, bool quoted
 		parser->at = start;
 		add_literal(parser, parts, 1, quoted);
 	}
-	shell_ascend(parser->shell);
 }
 
 /* Where the parenthesis at the parser closes. The search is charged, since it may be repeated. */
@@ -269,7 +271,7 @@ static size_t closing_parenthesis(struct parser *parser, size_t from)
 		if (peek(parser, at) == ')' && !--open)
 			break;
 	}
-	shell_charge(parser->shell, at / SHELL_DEPTH_MAX);
+	shell_charge(parser->shell, at / COMPARISON_DISCOUNT);
 	return at;
 }
 
@@ -285,9 +287,11 @@ struct part *parse_arithmetic(struct parser *parser)
 	if (peek(parser, close + 1) != ')')
 		return NULL;
 	end = parser->at + close;
+	shell_descend(parser->shell);
 	for (parser->at += 2; parser->at < end;)
 		if (!take(parser, "\""))
 			parse_quoted_piece(parser, &expression, "$`\"\\");
+	shell_ascend(parser->shell);
 	if (!take(parser, "))"))
 		parser_fail(parser);
 	add(parser, &whole, PART_ARITHMETIC, true)->operand = expression.first;
@@ -347,7 +351,7 @@ static void take_assigned_name(struct parser *parser, struct word *word)
 	bool subscripted = peek(parser, at) == '[', appends;
 
 	if (subscripted) {
-		while (!strchr("];\n \t", peek(parser, at)))
+		while (at < length + SUBSCRIPT_MAX && !strchr("];\n", peek(parser, at)))
 			at++;
 		if (peek(parser, at++) != ']')
 			return;
