@@ -248,7 +248,8 @@ static uint64_t commanded(const struct subject *subject, enum figure figure)
 		return argument_count(&training->given[figure]);
 	if (is_megatron && figure <= FIGURE_EP && !training_has(training, figure))
 		return 1;
-	if (figure == FIGURE_DP || (figure == FIGURE_ETP && !argument_count(&training->given[figure])))
+	if (figure == FIGURE_DP ||
+	    (figure == FIGURE_ETP && !argument_count(&training->given[figure])))
 		return 0;
 	return subject->layout.figure[figure];
 }
@@ -290,23 +291,25 @@ static void check_lightning(const struct run *run, struct findings *out)
 	uint64_t nodes = argument_count(&run->training->given[SENSE_NODES]);
 	const struct rule *rule = &script_rules[SCRIPT_TASKS];
 	const struct step *step = run->step;
+	struct text fix = { 0 };
 
 	if (run->launch->launcher || step->kind != STEP_SRUN || run->training->open ||
 	    run->lightning_ignores_slurm)
 		return;
+	step_spell_tasks(step, count, &fix);
 	if (count && step->tasks_per_node && count != step->tasks_per_node &&
 	    (count > 1 || !step->gpus_per_task))
 		findings_add(out, rule,
-			     "%.*s is " N ", but srun starts " N " task%s on a node; try "
-			     "--ntasks-per-node=" N,
+			     "%.*s is " N ", but srun starts " N " task%s on a node; try %s",
 			     SPAN_ARGS(devices->key), count, step->tasks_per_node,
-			     plural(step->tasks_per_node), count);
+			     plural(step->tasks_per_node), text_string(&fix));
 	else if (step->gpus_per_task && count > step->gpus_per_task)
 		findings_add(out, rule,
 			     "%.*s is " N ", but --gpus-per-task shows each task " N " GPU%s; try "
 			     "--gpus-per-node=" N " in its place",
 			     SPAN_ARGS(devices->key), count, step->gpus_per_task,
 			     plural(step->gpus_per_task), count);
+	text_free(&fix);
 	if (nodes && step->nodes && nodes != step->nodes)
 		findings_add(out, rule, "%.*s is " N ", but srun uses " N " node%s",
 			     SPAN_ARGS(run->training->given[SENSE_NODES].key), nodes, step->nodes,

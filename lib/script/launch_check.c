@@ -61,10 +61,13 @@ static bool check_copies(const struct launch *launch, const struct launch_site *
 	} else {
 		return false;
 	}
+	text_add(&harm, "; try ");
+	step_spell_tasks(step, 1, &harm);
+	if (step->gpus_per_task)
+		text_add(&harm, ", with GPUs by the node and not by the task");
 	findings_add_at(out, &script_rules[SCRIPT_LAUNCHER], level,
-			"srun starts %s " N " times on a node, and %s; try --ntasks-per-node=1%s",
-			launch->launcher->name, copies, text_string(&harm),
-			step->gpus_per_task ? ", with GPUs by the node and not by the task" : "");
+			"srun starts %s " N " times on a node, and %s", launch->launcher->name,
+			copies, text_string(&harm));
 	text_free(&harm);
 	return true;
 }

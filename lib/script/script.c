@@ -180,7 +180,7 @@ static const char *obstacle(struct span text)
 	const char *newline = memchr(text.at, '\n', text.length);
 	struct span line = { text.at, newline ? (size_t)(newline - text.at) : text.length }, word;
 
-	if (line.length && line.at[line.length - 1] == '\r')
+	if (memmem(text.at, text.length, "\r\n", 2))
 		return "the script has DOS line breaks, which sbatch does not take";
 	if (memchr(text.at, '\0', text.length))
 		return "the script holds NUL bytes, which sbatch does not take";

@@ -20,6 +20,7 @@ static void forget_tasks(struct step *step)
 static void place_tasks(struct step *step, uint64_t tasks, uint64_t per_node)
 {
 	step->tasks_asked = tasks || per_node;
+	step->total_asked |= tasks != 0;
 	if (!tasks) {
 		step->tasks_per_node = per_node ? per_node : 1;
 		step->tasks = times(step->nodes, step->tasks_per_node);
@@ -136,7 +137,8 @@ static void take_option(struct srun_reading *reading, struct span name, const ch
 	else if (resource < RESOURCE_EXCLUSIVE && shell_known(value))
 		shape_set(&reading->typed, resource, value, NULL);
 	else if (span_is(name, "distribution"))
-		reading->typed.unknown |= !value || !shell_known(value) || strstr(value, "arbitrary");
+		reading->typed.unknown |=
+			!value || !shell_known(value) || strstr(value, "arbitrary");
 	else if (resource < RESOURCE_EXCLUSIVE || name_among(name, placing))
 		reading->typed.unknown = true;
 	else if (name_fits(name, "*_bind") && !name_fits(name, "cpu*") && !name_fits(name, "mem*"))
@@ -257,6 +259,13 @@ bool srun_knows(const char *word)
 		return strpbrk(word, "NnGwFrxm") != NULL;
 	return resource_find(name) < RESOURCE_PARTITION || name_among(name, placing) ||
 	       name_fits(name, "gpu_bind") || span_is(name, "export");
+}
+
+void step_spell_tasks(const struct step *step, uint64_t per_node, struct text *out)
+{
+	text_printf(out, "--ntasks-per-node=%" PRIu64, per_node);
+	if (step->total_asked && step->nodes)
+		text_printf(out, " --ntasks=%" PRIu64, step->nodes * per_node);
 }
 
 static bool is_one_of(const char *name, const char *a, const char *b)

@@ -20,6 +20,7 @@ struct step {
 	uint64_t gpus_per_node;	 /* at most */
 	uint64_t gpus_per_task;	 /* where each task is shown only its own */
 	bool tasks_asked;	 /* the task count was requested, and isn't Slurm's default */
+	bool total_asked;	 /* by --ntasks, which a fix must then change too */
 	bool own_gpus;		 /* srun asked for GPUs itself */
 	bool whole_nodes;
 };
@@ -41,6 +42,9 @@ struct srun srun_read(const struct step *job, struct words args);
 
 /* True if WORD, given to srun, would change the step. */
 bool srun_knows(const char *word);
+
+/* Adds the options that would give STEP this many tasks on each node. */
+void step_spell_tasks(const struct step *step, uint64_t per_node, struct text *out);
 
 /* The text of a variable. */
 struct step_value {

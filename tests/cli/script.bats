@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: Apache-2.0
 # trainrig check SCRIPT. tests/unit/test_script.c has the rules one by one.
-# shellcheck disable=SC2016  # the scripts are text
+# shellcheck disable=SC2016,SC2154  # the scripts are text, and common.bash sets top
 load ../common
 
 setup() { cd "$BATS_TEST_TMPDIR" || return; }

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: Apache-2.0
 # The script reader's beliefs about torchrun, against torchrun.
+# shellcheck disable=SC2154  # common.bash sets top
 load ../common
 
 setup() { cd "$BATS_TEST_TMPDIR" || return; }

@@ -73,7 +73,8 @@ TEST(a_launcher_once_per_gpu)
 	expect(PER_GPU, "srun accelerate launch t.py", "script.launcher",
 	       "accelerate launch 8 times");
 	expect(PER_GPU, "srun accelerate launch --num_processes 16 t.py", "script.launcher", NULL);
-	expect(PER_GPU, "srun uv run deepspeed t.py", "script.launcher", NULL);
+	expect(TWO_NODES " ntasks=16", "srun uv run deepspeed t.py", "script.launcher",
+	       "try --ntasks-per-node=1 --ntasks=2");
 	expect("nodes=2 exclusive",
 	       "srun --ntasks-per-node 4 python -m torch.distributed.run --nproc_per 4 t.py",
 	       "script.launcher", "16 in all");
@@ -271,7 +272,9 @@ TEST(a_deepspeed_file_that_the_script_writes)
 	expect(TWO_NODES,
 	       WRITES("{\"train_batch_size\": $((3 * 8)), \"steps_per_print\": $UNKNOWN}")
 		       TORCHRUN READS,
-	       "batch.divisible", "in 'ds.*.json', global batch 24 is not a multiple of 16 (dp 16); try \"train_batch_size\": 16");
+	       "batch.divisible",
+	       "in 'ds.*.json', global batch 24 is not a multiple of 16 (dp 16); try "
+	       "\"train_batch_size\": 16");
 	expect(TWO_NODES,
 	       WRITES("{\"train_batch_size\": 16, \"gradient_accumulation_steps\": \"auto\"}")
 		       TORCHRUN READS
@@ -317,7 +320,7 @@ TEST(says_where_it_stopped)
 {
 	expect("", "#!/usr/bin/env python3\nprint('it', 's)", "script.unread",
 	       "not for sh or bash");
-	expect("", "#!/bin/bash\r\ntrue\r\n", "script.unread", "DOS line breaks");
+	expect("", "#!/bin/bash\ntrue\r\n", "script.unread", "DOS line breaks");
 	expect("gres=gpu:1",
 	       "#!/usr/bin/env -S bash -e\ntorchrun --nproc_per_node 2 t.py\nA=<path>\n",
 	       "script.processes script.unread", "job.sh:3: ");

@@ -10,9 +10,9 @@
 /*
  * A grammar. %S is a statement, %L a list of them, %W a word, %P a piece of one, %D a piece between
  * double quotes, %E an expression, %T a test, %V a variable, %M one that holds a number, %A an
- * array, %I a statement for a child shell, %X and %Y the two ends of a command that shows its words, %N a number that is used once, and %% a percent sign.
- * The first rows of each table don't recurse. Scripts run builtins and bash alone, and write no
- * file.
+ * array, %I a statement for a child shell, %X and %Y the two ends of a command that shows its
+ * words, %N a number that is used once, and %% a percent sign. The first rows of each table don't
+ * recurse. Scripts run builtins and bash alone, and write no file.
  */
 
 static const char *const statements[] = {
