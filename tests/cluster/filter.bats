@@ -106,6 +106,7 @@ records() { controller_log | grep -o '{"schema".*'; }
 
 @test "no component of a heterogeneous job is refused for its own size" {
 	run -0 with lax sbatch --hold --wrap=true -N1 "${layout[@]}" : -N1 --gpus-per-node=8
+	run -0 with lax srun -N1 "${layout[@]}" : -N1 --gpus-per-node=8 true
 }
 
 @test "scontrol update cannot break a pending job, and can resize it" {
@@ -141,6 +142,16 @@ records() { controller_log | grep -o '{"schema".*'; }
 		set_policy "mode = $mode"
 		run -0 held lax -N3 "${layout[@]}"
 	done
+}
+
+@test "the report says what enforce would have refused, at submit and on an update" {
+	set_policy "mode = audit"
+	slurm_as_user sbatch --hold -N3 "${layout[@]}" --wrap=true
+	job=$(slurm sbatch --parsable --hold -N2 "${layout[@]}" --wrap=true)
+	slurm scontrol update "job=$job" NumNodes=1-1
+	run -0 trainrig report --json "$CLUSTER/decisions.log" <(controller_log)
+	jq -e '[.decisions, .refused, .by_rule["layout.world"].would_refuse, .by_stage[].would_refuse]
+		== [3, 0, 2, 1, 1]' <<<"$output"
 }
 
 @test "a broken policy accepts jobs, and is reported once" {
