@@ -6,7 +6,8 @@ scene "An admin starts by watching: under audit, a job that can't run is only lo
 show sbatch --hold -N3 --gpus-per-node=8 --train-tp=8 --train-pp=2 --wrap=true
 show sbatch --hold -N2 --gpus-per-node=8 --train-tp=8 --train-pp=2 --wrap=true
 scancel --state=PENDING
-show trainrig report "$CLUSTER/decisions.log"
+cp "$CLUSTER/decisions.log" .
+show trainrig report decisions.log
 
 scene "trainrig doctor finds what is wrong with an installation"
 set_policy "gpu_falt = drain"

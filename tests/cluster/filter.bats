@@ -72,8 +72,8 @@ records() { controller_log | grep -o '{"schema".*'; }
 	while read -ra request; do
 		run -1 held lax "${request[@]}" --train-world=1000 --train-tp=7
 		client=$(tail -n 1 "$CLUSTER/client.log" | jq .gpus) controller=$(records | tail -n 1 | jq .gpus)
-		[ "$client" = "$controller" ] || fail_with "${request[*]}: $client GPUs, but $controller"
-	done <<-END
+		[ "$client" = "$controller" ] || echo "${request[*]}: $client GPUs, but $controller"
+	done >differences <<-END
 		-N1
 		--gres=gpu
 		-N2 --gres=gpu:h100:4
@@ -95,6 +95,7 @@ records() { controller_log | grep -o '{"schema".*'; }
 		-N2 --exclusive=user
 		-N2 --exclusive --gres=gpu:2
 	END
+	diff /dev/null differences
 }
 
 @test "figures from --train-config reach the controller" {
