@@ -104,9 +104,23 @@ static bool is_blank(const struct shape *shape)
 	return shape->unknown && !shape->allocated_nodes && !shape->heterogeneous;
 }
 
+/*
+ * scontrol or a site's filter may have changed the request since it was submitted. Fewer GPUs prove
+ * that. More don't: a partition that gives whole nodes looks the same.
+ */
+static void follow_smaller_allocation(uint64_t here, struct shape *shape)
+{
+	if (!here || here >= extent_of(shape, 0).per_node)
+		return;
+	for (enum resource resource = RESOURCE_GRES; resource <= RESOURCE_TRES_PER_TASK; resource++)
+		shape_set(shape, resource, NULL, NULL);
+	shape->allocated_per_node = here;
+}
+
 void steps_resolve(char *const *env, uint64_t step_nodes, struct job *job)
 {
 	const char *carried = env_get(env, CARRIED_SHAPE);
+	uint64_t here = steps_env_count(env, "SLURM_GPUS_ON_NODE");
 	bool is_whole_job =
 		!step_nodes || step_nodes == steps_env_count(env, "SLURM_JOB_NUM_NODES");
 	struct shape *shape = &job->shape;
@@ -125,5 +139,7 @@ void steps_resolve(char *const *env, uint64_t step_nodes, struct job *job)
 	shape->allocated_nodes =
 		carried && step_nodes ? step_nodes : steps_env_count(env, "SLURM_JOB_NUM_NODES");
 	if (shape->allocated_nodes == 1 || (carried && step_nodes && step_is_even(env, shape)))
-		shape->allocated_per_node = steps_env_count(env, "SLURM_GPUS_ON_NODE");
+		shape->allocated_per_node = here;
+	if (carried || !step_nodes)
+		follow_smaller_allocation(here, shape);
 }

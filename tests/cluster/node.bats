@@ -37,6 +37,12 @@ script() { printf '%s\n' '#!/bin/bash' "$@" >job.sh; }
 	slurm scontrol release "$id"
 	wait_for_job "$id"
 	grep -q "refused: 24 GPUs" out
+
+	id=$(slurm sbatch --parsable -H -N2 --gres=gpu:8 --train-tp=4 -o out --wrap 'srun -N1 ./show step')
+	slurm scontrol update job "$id" Gres=gpu:4
+	slurm scontrol release "$id"
+	wait_for_job "$id"
+	grep -qx "step world=8 tp=4 dp=2 global=" out
 }
 
 @test "a job that skipped the client check is judged on the node" {
