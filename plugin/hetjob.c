@@ -6,11 +6,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/parse.h"
+#include "plugin/cmdline.h"
 
 #define HEADER_MAX 16384
-#define COMMAND_LINE_MAX ((size_t)4 << 20)
 #define PIPE_WAIT_MS 2000
 
 static bool seen_on_pipe;
@@ -27,27 +26,20 @@ static bool has_separator(const char *header, ssize_t length)
 	return false;
 }
 
-static struct span read_words(struct text *storage)
-{
-	file_read("/proc/self/cmdline", COMMAND_LINE_MAX, storage, NULL);
-	return (struct span){ storage->data, storage->length ? storage->length - 1 : 0 };
-}
-
 /* True if every word is an option and none is --wrap or asks for help: the script is on stdin. */
 static bool will_read_stdin(void)
 {
 	static const char *const instead[] = { "--wr",	 "--he", "--us", "--vers",
 					       "--auto", "-h",	 "-V" };
-	struct text storage = { 0 };
-	struct span rest = read_words(&storage), word;
-	bool will = span_next(&rest, '\0', &word);
+	struct cmdline line = cmdline_read();
+	bool will = line.count > 0;
 
-	while (will && span_next(&rest, '\0', &word)) {
-		will = word.at[0] == '-';
+	for (int at = 1; will && at < line.count; at++) {
+		will = line.words[at][0] == '-';
 		for (size_t i = 0; i < COUNT_OF(instead); i++)
-			will &= !after_prefix(word.at, instead[i]);
+			will &= !after_prefix(line.words[at], instead[i]);
 	}
-	text_free(&storage);
+	cmdline_free(&line);
 	return will;
 }
 
@@ -71,13 +63,10 @@ void hetjob_watch_stdin(void)
 
 bool hetjob_on_command_line(void)
 {
-	struct text storage = { 0 };
-	struct span rest = read_words(&storage), word;
-	bool found = false;
+	struct cmdline line = cmdline_read();
+	bool found = cmdline_has_components(&line);
 
-	while (!found && span_next(&rest, '\0', &word))
-		found = span_is(word, ":");
-	text_free(&storage);
+	cmdline_free(&line);
 	return found;
 }
 
@@ -98,15 +87,11 @@ static bool file_has_separator(const char *path)
 
 bool hetjob_in_script(void)
 {
-	struct text storage = { 0 };
-	struct span rest = read_words(&storage), word = { 0 };
-	bool found, named = true;
+	struct cmdline line = cmdline_read();
+	int script = cmdline_operands(&line);
+	bool found = script < line.count ? file_has_separator(line.words[script])
+					 : seen_on_pipe || file_has_separator("/proc/self/fd/0");
 
-	/* sbatch leaves getopt's index at the script's name. */
-	for (int i = 0; named && i <= optind; i++)
-		named = span_next(&rest, '\0', &word);
-	found = named && word.at ? file_has_separator(word.at)
-				 : seen_on_pipe || file_has_separator("/proc/self/fd/0");
-	text_free(&storage);
+	cmdline_free(&line);
 	return found;
 }

@@ -7,14 +7,13 @@
 #include <unistd.h>
 
 #include "base/child.h"
-#include "base/file.h"
 #include "job/rules.h"
 #include "plugin/client.h"
+#include "plugin/cmdline.h"
 #include "script/helper.h"
 #include "script/rules.h"
 
 #define DEADLINE_MS 2000
-#define COMMAND_LINE_MAX ((size_t)4 << 20)
 
 /* Words that each end in NUL, as in /proc/self/cmdline. */
 static void add_word(struct text *words, const char *word)
@@ -27,25 +26,21 @@ static const char *word_after(const char *word)
 	return word + strlen(word) + 1;
 }
 
-/*
- * The clients leave getopt's index at the script or the command, which goes to WORDS. The words
- * before it go to OPTIONS. False for a heterogeneous line, where the index means nothing.
- */
+/* The script or command goes to WORDS, and what precedes it to OPTIONS. False if they can't be told
+ * apart. */
 static bool split_command_line(struct text *options, struct text *words)
 {
-	struct text line = { 0 };
-	bool whole = file_read("/proc/self/cmdline", COMMAND_LINE_MAX, &line, NULL) == 0;
-	int index = 0;
+	struct cmdline line = cmdline_read();
+	bool whole = line.count && !cmdline_has_components(&line);
 
-	for (const char *word = line.data; whole && word && word < line.data + line.length;
-	     word = word_after(word), index++) {
-		whole = !streq(word, ":");
-		if (index >= optind)
-			add_word(words, word);
-		else if (index && !after_prefix(word, "--wrap") && strlen(word) < VALUE_MAX)
-			text_printf(options, "%s ", word);
+	for (int i = 1; whole && i < line.count; i++) {
+		if (i >= cmdline_operands(&line))
+			add_word(words, line.words[i]);
+		else if (!after_prefix(line.words[i], "--wrap") &&
+			 strlen(line.words[i]) < VALUE_MAX)
+			text_printf(options, "%s ", line.words[i]);
 	}
-	text_free(&line);
+	cmdline_free(&line);
 	return whole;
 }
 
