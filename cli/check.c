@@ -41,19 +41,26 @@ static bool is_bookkeeping(const char *name)
 	return after_prefix(name, "TRAINRIG_ALLOC_") || streq(name, PROFILE_ENV_HOOK);
 }
 
-static void describe_accepted(const struct verdict *verdict, struct text *out)
+static void describe_layout(const struct layout *layout, struct text *out)
 {
 	struct text summary = { 0 };
 
-	layout_summarize(&verdict->layout, &summary);
+	layout_summarize(layout, &summary);
+	if (layout->world)
+		text_printf(out, ": %" PRIu64 " rank%s", layout->world, plural(layout->world));
+	if (summary.length)
+		text_printf(out, "%s %s", layout->world ? "," : ":", text_string(&summary));
+	text_free(&summary);
+}
+
+static void describe_accepted(const struct verdict *verdict, struct text *out)
+{
 	text_add(out, verdict->settings.mode == MODE_OFF
 			      ? "trainrig: not checked: the site's mode is off"
 			      : "trainrig: accepted");
-	if (verdict->layout.world)
-		text_printf(out, ": %" PRIu64 " rank%s", verdict->layout.world,
-			    plural(verdict->layout.world));
-	if (summary.length)
-		text_printf(out, "%s %s", verdict->layout.world ? "," : ":", text_string(&summary));
+	/* A job with no option has declared no layout, not one with every size 1. */
+	if (env_changes_find(&verdict->env, "TRAINRIG_TP"))
+		describe_layout(&verdict->layout, out);
 	text_add(out, "\n");
 	if (verdict->deferred.length)
 		text_printf(out, "trainrig: left to the node: %s\n",
@@ -66,7 +73,6 @@ static void describe_accepted(const struct verdict *verdict, struct text *out)
 		text_add(out, "\n");
 	}
 	text_add(out, text_string(&verdict->details));
-	text_free(&summary);
 }
 
 static void print_verdict(const struct check *check, const char *script,
