@@ -10,7 +10,7 @@ const char *env_get(char *const *env, const char *name)
 	size_t length = strlen(name);
 
 	for (; env && *env; env++)
-		if (strncmp(*env, name, length) == 0 && (*env)[length] == '=')
+		if (**env == *name && strncmp(*env, name, length) == 0 && (*env)[length] == '=')
 			return *env + length + 1;
 	return NULL;
 }
