@@ -31,6 +31,7 @@ class UpdateCounter:
     def __init__(self) -> None:
         self._sequence = 0
         self._repeats = 0
+        self._ended = True  # a step has, since autograd last did any work
         self._leader: weakref.ref[object] | None = None
         self._others: dict[int, int] = {}
 
@@ -40,6 +41,9 @@ class UpdateCounter:
         if sequence != self._sequence:
             self._sequence = sequence
             self._repeats = 0
+            self._ended = False
+        elif optimizer is leader and not self._ended:
+            pass  # another optimizer went first in this iteration
         elif sequence and self._repeats < MAX_CALLS_PER_UPDATE:
             self._repeats += optimizer is leader
             return False
@@ -49,4 +53,5 @@ class UpdateCounter:
                 return False
             self._leader = weakref.ref(optimizer)
         self._others.clear()
+        self._ended = True
         return True

@@ -30,6 +30,12 @@ def once_per_group():
 
 
 @loop
+def one_joins_every_other_iteration():
+    (seldom,) = sgd([torch.zeros(1)])
+    train(events=dict.fromkeys(range(1, ITERATIONS, 2), seldom.step))
+
+
+@loop
 def subclass():
     class Child(SGD):
         def step(self, closure=None):

@@ -77,6 +77,7 @@ class Counting(Case):
             "two_optimizers",
             "one_per_parameter",
             "once_per_group",
+            "one_joins_every_other_iteration",
             "subclass",
             "wrapper_without_init",
             "scheduler",
