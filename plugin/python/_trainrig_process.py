@@ -40,6 +40,12 @@ def in_compiled_code() -> bool:
     return "torch._dynamo.eval_frame" in callers
 
 
+def is_preparing_checkpoint() -> bool:
+    """torch.distributed.checkpoint makes an empty update, to create the state that it loads."""
+    callers = (frame.f_code.co_name for frame, _ in traceback.walk_stack(None))
+    return "_init_optim_state" in callers
+
+
 def is_capturing_graph(torch: Any) -> bool:
     return bool(torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing())
 

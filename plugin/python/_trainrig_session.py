@@ -66,6 +66,8 @@ class Session:
 
     def start(self) -> None:
         """The first update begins, so this process trains."""
+        if process.is_preparing_checkpoint():
+            return
         self.started = True
         with self._guard():
             # A child of multiprocessing may leave without running atexit.
@@ -83,7 +85,7 @@ class Session:
 
     def updated(self, optimizer: object) -> None:
         """An outermost Optimizer.step() has returned. This runs in every step, so it is short."""
-        if self._by_hand:
+        if self._by_hand or not self.started:
             return
         if self._backward_pass() >= 0:
             # Autograd puts the thread's profiler back as it was when the pass ends.

@@ -36,6 +36,18 @@ def one_joins_every_other_iteration():
 
 
 @loop
+def resumes_from_a_checkpoint():
+    from torch.distributed.checkpoint.state_dict import get_optimizer_state_dict
+
+    def make(parameters):
+        optimizer = Adam(parameters)
+        get_optimizer_state_dict(torch.nn.ParameterList(parameters), optimizer)
+        return [optimizer]
+
+    train(make)
+
+
+@loop
 def subclass():
     class Child(SGD):
         def step(self, closure=None):

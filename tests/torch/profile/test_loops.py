@@ -99,6 +99,9 @@ class Counting(Case):
         self.check("accumulation", [{3: [6, 7], 4: [8, 9], 5: [10, 11]}])
         self.check("scaler_skips_two", [{3: [5], 4: [6], 5: [7]}])
 
+    def test_a_checkpoints_empty_update_is_no_step(self):
+        self.check("resumes_from_a_checkpoint", WHOLE)
+
     def test_updates_inside_backward(self):
         self.check_unharmed("in_backward", [], ["updates only inside backward()"])
         self.check("in_backward_by_hand", [{1: [1], 2: [2]}], schedule="active=2")
