@@ -88,6 +88,16 @@ def sigterm_is_default() -> bool:
     return True
 
 
+def raised_by_signal_handler(error: BaseException) -> bool:
+    """A handler runs on top of any frame, and is known by having that frame as an argument."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    for caller, callee in zip(frames, frames[1:]):
+        for value in callee.f_locals.values():
+            if any(item is caller for item in (value if type(value) is tuple else [value])):
+                return True
+    return False
+
+
 def skip_native_destructors() -> None:
     """Makes exit() end the process, with its status, once Python has shut down and C has flushed.
 

@@ -150,6 +150,10 @@ class Session:
         try:
             yield
         except Exception as error:
+            if process.raised_by_signal_handler(error):
+                # It is the script's own, and may be how the script learns that it must stop.
+                self._give_up("a signal handler interrupted it")
+                raise
             cause = str(error) if isinstance(error, OSError) else repr(error)
             self._give_up(cause)
         finally:
@@ -245,6 +249,8 @@ class Session:
         try:
             path = window.save(self._settings.directory)
         except OSError as error:
+            if process.raised_by_signal_handler(error):
+                raise
             raise OSError(f"cannot save a trace in {self._settings.directory}: {error}") from error
         if not self._saved and self._speaks():
             self._announce(window, path)

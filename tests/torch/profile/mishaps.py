@@ -131,6 +131,27 @@ def sigterm_own_handler():
     train(events={4: terminate})
 
 
+def raise_while_saving(exception):
+    def handler(*_):
+        raise exception
+
+    signal.signal(signal.SIGTERM, handler)
+    try:
+        sigterm_while_saving()
+    except exception:
+        sys.exit(3)
+
+
+@loop
+def handler_raises_while_saving():
+    raise_while_saving(RuntimeError)
+
+
+@loop
+def handler_times_out_while_saving():
+    raise_while_saving(TimeoutError)
+
+
 @loop
 def sigterm_native_handler():
     faulthandler.register(signal.SIGTERM)

@@ -214,6 +214,10 @@ class Endings(Case):
         self.check("sigterm_native_handler", WHOLE)
         self.check("sigterm_chained_handler", CUT_SHORT)
 
+    def test_what_a_handler_raises_reaches_the_script(self):
+        for loop in ("handler_raises_while_saving", "handler_times_out_while_saving"):
+            self.check(loop, [], ["a signal handler interrupted it"], status=3)
+
     def test_no_trace_is_explained(self):
         self.check("shorter", [], ["ended after 2 optimizer updates, and recording starts after 3"])
         self.check("inference", [], ["loops.py made no optimizer update"])
