@@ -18,6 +18,12 @@ LAUNCHER = re.compile(
     r"|/(accelerate/commands|deepspeed/launcher)/"
 )
 
+RANK_VARIABLES = (
+    ("RANK", "WORLD_SIZE"),
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
+)
+
 
 def say(message: str) -> None:
     """One write, so that ranks don't mix their lines and a signal handler may call it."""
@@ -50,16 +56,18 @@ def is_capturing_graph(torch: Any) -> bool:
     return bool(torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing())
 
 
-def _first_number(*names: str) -> int | None:
-    values = (os.environ.get(name, "") for name in names)
-    return next((int(value) for value in values if value.isdecimal()), None)
+def _number(name: str) -> int | None:
+    value = os.environ.get(name, "")
+    return int(value) if value.isdecimal() else None
 
 
 def rank_and_world(torch: Any) -> tuple[int, int | None]:
     if torch.distributed.is_available() and torch.distributed.is_initialized():
         return torch.distributed.get_rank(), torch.distributed.get_world_size()
-    rank = _first_number("RANK", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID")
-    return rank or 0, _first_number("WORLD_SIZE")
+    for rank_name, world_name in RANK_VARIABLES:
+        if (rank := _number(rank_name)) is not None:
+            return rank, _number(world_name)
+    return 0, None
 
 
 def is_loader_worker(torch: Any) -> bool:

@@ -272,8 +272,9 @@ class Session:
                 return
             self._rank, self._world = process.rank_and_world(self._torch)
         lowest = self._settings.lowest_rank
-        if self._rank == 0 and self._world is not None and 0 < self._world <= lowest:
-            why = f"is one of {self._world} ranks, and the lowest to be profiled is rank {lowest}"
+        if self._rank == 0 and self.started and (self._world or 1) <= lowest:
+            among = f"of {self._world}" if self._world else "and knows of no other"
+            why = f"is rank 0 {among}; the lowest to be profiled is rank {lowest}"
         elif not self._speaks():
             return
         elif not self.started:

@@ -160,7 +160,15 @@ class Schedules(Case):
         self.check("plain", [], said=(), SLURM_PROCID="1", RANK="2", **listed)
         (trace,) = self.check("plain", WHOLE, said=(), RANK="9", **listed).traces
         self.assertEqual(trace.info["rank"], 9)
-        self.check("plain", [], ["lowest to be profiled is rank 1"], WORLD_SIZE="1", **listed)
+
+    def test_a_rank_that_does_not_exist_is_explained(self):
+        def check(said, **env):
+            self.check("plain", [], said, TRAINRIG_PROFILE_RANKS="2", SLURM_PROCID="0", **env)
+
+        check(["rank 0 of 1; the lowest to be profiled is rank 2"], RANK="0", WORLD_SIZE="1")
+        check(["rank 0 of 2;"], SLURM_STEP_NUM_TASKS="2")
+        check(["rank 0 and knows of no other;"])
+        check([], SLURM_STEP_NUM_TASKS="3")
 
 
 class OtherProfilers(Case):
