@@ -36,15 +36,17 @@ static int join(char path[static PATH_MAX], const char *dir, const char *name, s
 	return snprintf(path, PATH_MAX, "%s/%s", dir, name) < PATH_MAX ? 0 : fail(error, dir);
 }
 
-/* FNV-1a. It names the copy, so that jobs from before and after an upgrade each keep their own. */
+/* It names the copy, so that jobs from before and after an upgrade each keep their own. */
 static uint32_t hook_version(void)
 {
-	uint32_t hash = 2166136261U;
+	uint64_t hash = 0;
 
-	for (size_t i = 0; i < COUNT_OF(hook_files); i++)
-		for (const unsigned char *byte = hook_files[i].text; *byte; byte++)
-			hash = (hash ^ *byte) * 16777619U;
-	return hash;
+	for (size_t i = 0; i < COUNT_OF(hook_files); i++) {
+		const char *text = (const char *)hook_files[i].text;
+
+		hash = hash * 31 + hash_bytes(text, strlen(text));
+	}
+	return (uint32_t)hash;
 }
 
 /*
