@@ -69,8 +69,13 @@ int profile_validate_ranks(const char *value, struct error *error)
 static void resolve_dir(const struct profile_request *request, struct text *out)
 {
 	const char *dir = request->dir && request->dir[0] ? request->dir : DEFAULT_DIR;
+	const char *home = env_get(request->env, "HOME");
 
-	if (dir[0] != '/' && request->workdir && request->workdir[0]) {
+	/* No shell expands the tilde in --train-profile-dir=~/traces. */
+	if (dir[0] == '~' && (!dir[1] || dir[1] == '/') && home && home[0] == '/') {
+		text_add(out, home);
+		dir++;
+	} else if (dir[0] != '/' && request->workdir && request->workdir[0]) {
 		text_add(out, request->workdir);
 		if (request->workdir[strlen(request->workdir) - 1] != '/')
 			text_add(out, "/");

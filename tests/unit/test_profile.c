@@ -100,6 +100,21 @@ TEST(tasks_get_every_value_in_plain_form)
 	assert_string_equal(exported("TRAINRIG_PROFILE_DIR"), "/a b");
 }
 
+TEST(a_tilde_is_the_home_directory)
+{
+	static const char *const cases[][2] = {
+		{ "~/t", "/home/ada/t" },
+		{ "~", "/home/ada" },
+		{ "~t", "/job/~t" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		EVALUATE(.schedule = "wait=1", .dir = cases[i][0], .workdir = "/job",
+			 .env = ENV("HOME=/home/ada"));
+		assert_string_equal(exported("TRAINRIG_PROFILE_DIR"), cases[i][1]);
+	}
+}
+
 TEST(the_timeline_and_the_steps_are_shown)
 {
 	static const char *const cases[][3] = {
@@ -207,6 +222,7 @@ int main(void)
 		cmocka_unit_test(bad_schedules_name_the_cause),
 		cmocka_unit_test(bad_ranks_name_the_cause),
 		cmocka_unit_test(tasks_get_every_value_in_plain_form),
+		cmocka_unit_test(a_tilde_is_the_home_directory),
 		cmocka_unit_test(the_timeline_and_the_steps_are_shown),
 		cmocka_unit_test(the_timeline_is_the_schedule),
 		cmocka_unit_test(ranks_must_exist_when_the_world_is_known),
