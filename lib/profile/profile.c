@@ -95,13 +95,15 @@ static bool make_plan(const struct profile_request *request, struct plan *plan)
 	       ranks_parse(ranks, &plan->ranks, &plan->rank_list, NULL) == 0;
 }
 
-static void check_ranks(const struct plan *plan, struct findings *out)
+/* A small step inherits ranks that were meant for a large one, and runs well without them. */
+static void check_ranks(const struct plan *plan, bool partial, struct findings *out)
 {
 	if (plan->world && plan->ranks.highest >= plan->world)
-		findings_add(out, &profile_rules[RULE_PROFILE_RANKS],
-			     "--train-profile-ranks names rank %" PRIu64 ", but a world of %" PRIu64
-			     " ends at rank %" PRIu64,
-			     plan->ranks.highest, plan->world, plan->world - 1);
+		findings_add_at(out, &profile_rules[RULE_PROFILE_RANKS],
+				partial ? LEVEL_WARN : LEVEL_REFUSE,
+				"--train-profile-ranks names rank %" PRIu64
+				", but a world of %" PRIu64 " ends at rank %" PRIu64,
+				plan->ranks.highest, plan->world, plan->world - 1);
 }
 
 static void check_warmup(const struct plan *plan, struct findings *out)
@@ -253,7 +255,7 @@ void profile_evaluate(const struct profile_request *request, struct findings *ou
 			     "the site's policy denies profiling to this job, so it can get no "
 			     "trace; drop --train-profile");
 	if (request->schedule && !request->denied && make_plan(request, &plan)) {
-		check_ranks(&plan, out);
+		check_ranks(&plan, request->partial, out);
 		check_warmup(&plan, out);
 		check_disk(&plan, out);
 		arm(request, &plan, changes);

@@ -31,6 +31,7 @@ int profile_validate_ranks(const char *value, struct error *error);
 struct profile_request {
 	const char *schedule, *ranks, *dir; /* the three options, NULL if absent */
 	uint64_t world;			    /* 0 if unknown */
+	bool partial;			    /* the world may be only a part of the job's */
 	bool denied;			    /* the policy says profile = deny */
 	const char *workdir;		    /* what a relative `dir` is under; NULL if unknown */
 	const char *hook_dir;		    /* the installed hook */

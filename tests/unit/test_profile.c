@@ -161,6 +161,8 @@ TEST(ranks_must_exist_when_the_world_is_known)
 	EVALUATE(.schedule = "wait=1", .ranks = "7-8,0", .world = 8);
 	assert_only_finding("profile.ranks", LEVEL_REFUSE,
 			    "rank 8, but a world of 8 ends at rank 7");
+	EVALUATE(.schedule = "wait=1", .ranks = "7-8,0", .world = 8, .partial = true);
+	assert_only_finding("profile.ranks", LEVEL_WARN, "names rank 8");
 	EVALUATE(.schedule = "wait=1", .ranks = "7-8,0", .world = 9);
 	assert_int_equal(findings.count, 0);
 	EVALUATE(.schedule = "wait=1", .ranks = "7-8,0");
