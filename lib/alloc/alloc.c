@@ -51,6 +51,14 @@ void alloc_check_variable(const char *name, const char *value, struct findings *
 	alloc_settings_free(&settings);
 }
 
+void alloc_take_back(char *const *env, struct env_changes *changes)
+{
+	struct alloc_variables variables;
+
+	alloc_variables_read(env, &variables);
+	alloc_variables_restore(&variables, changes);
+}
+
 static void read_layer(struct evaluation *e, enum alloc_layer layer, const char *source,
 		       const char *string)
 {

@@ -27,6 +27,9 @@ struct alloc_request {
 void alloc_evaluate(const struct alloc_request *request, struct findings *out,
 		    struct env_changes *changes, struct text *details);
 
+/* Undoes an enclosing step's export in ENV, which leaves the user's own values. */
+void alloc_take_back(char *const *env, struct env_changes *changes);
+
 /* For the policy's two keys: fails on what --train-alloc would refuse. `none` means empty. */
 int alloc_validate(const char *settings, struct error *error);
 

@@ -228,11 +228,7 @@ static void arm(const struct profile_request *request, const struct plan *plan,
 	text_free(&schedule);
 }
 
-/*
- * A job submitted from a profiled job inherits its variables. Variables that the user set by hand
- * come without PROFILE_ENV_HOOK, and stay.
- */
-static void disarm(char *const *env, struct env_changes *changes)
+void profile_take_back(char *const *env, struct env_changes *changes)
 {
 	if (!env_get(env, PROFILE_ENV_HOOK))
 		return;
@@ -262,7 +258,7 @@ void profile_evaluate(const struct profile_request *request, struct findings *ou
 		if (details)
 			describe(&plan, details);
 	} else {
-		disarm(request->env, changes);
+		profile_take_back(request->env, changes);
 	}
 	text_free(&plan.rank_list);
 	text_free(&plan.dir);

@@ -47,6 +47,12 @@ struct profile_request {
 void profile_evaluate(const struct profile_request *request, struct findings *out,
 		      struct env_changes *changes, struct text *details);
 
+/*
+ * Undoes what an enclosing job's profile left in ENV. Variables that the user set by hand come
+ * without PROFILE_ENV_HOOK, and stay.
+ */
+void profile_take_back(char *const *env, struct env_changes *changes);
+
 /* Puts HOOK, one or more entries, in front of ENV's PYTHONPATH, in place of any earlier hook. */
 void profile_set_hook(struct env_changes *changes, char *const *env, const char *hook);
 
