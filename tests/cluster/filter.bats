@@ -71,6 +71,8 @@ records() { controller_log | grep -o '{"schema".*'; }
 	sed -i '/gpus_per_node/d; $a gpus_per_node = 8' "$POLICY.lax"
 	while read -ra request; do
 		run -1 held lax "${request[@]}" --train-world=1000 --train-tp=7
+		[[ $output != *"mutually exclusive"* ]] || continue # newer clients take one of the two
+		expect_output "error: trainrig: refused"
 		client=$(tail -n 1 "$CLUSTER/client.log" | jq .gpus) controller=$(records | tail -n 1 | jq .gpus)
 		[ "$client" = "$controller" ] || echo "${request[*]}: $client GPUs, but $controller"
 	done >differences <<-END
