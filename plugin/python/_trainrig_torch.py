@@ -94,6 +94,16 @@ class Compiler:
         return shielded
 
 
+class Unsent(list[Any]):
+    """Pickles as an empty list.
+
+    cloudpickle sends an optimizer class of __main__ by value, with all that its step() refers to.
+    """
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, ()
+
+
 def count_updates(torch: Any, session: Session, compiler: Compiler) -> None:
     """Wraps what PyTorch wraps each optimizer class's step() in.
 
@@ -103,16 +113,16 @@ def count_updates(torch: Any, session: Session, compiler: Compiler) -> None:
     optimizer = torch.optim.Optimizer
     stock, is_tracing = optimizer.profile_hook_step, compiler.is_tracing
     built = compiler.shield(session.optimizer_built)
-    start = compiler.shield(session.start)
-    updated = compiler.shield(session.updated)
+    hook = Unsent([session, compiler.shield(session.start), compiler.shield(session.updated)])
 
     @functools.wraps(stock)
     def profile_hook_step(function: Function) -> Function:
         inner = stock(function)
 
         def step(*args: Any, **kwargs: Any) -> Any:
-            if is_tracing():
+            if is_tracing() or not hook:
                 return inner(*args, **kwargs)
+            session, start, updated = hook
             if not session.started:
                 start()
             session.depth += 1

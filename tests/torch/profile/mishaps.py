@@ -3,11 +3,13 @@
 
 import faulthandler
 import os
+import pickle
 import resource
 import signal
 import sys
 import threading
 import time
+import types
 
 import torch
 from toy import ITERATIONS, backward, loop, make_model, mark, sgd, train
@@ -217,6 +219,29 @@ def moves_to_a_thread():
     thread = threading.Thread(target=iterate, args=[range(4, ITERATIONS)])
     thread.start()
     thread.join()
+
+
+@loop
+def sends_step_by_value():
+    """Copies step() as cloudpickle does for a class of __main__, which no receiver can import."""
+
+    def send(value):
+        if isinstance(value, types.FunctionType) and value.__name__ == "step":
+            return value  # PyTorch's own
+        pickled = pickle.dumps(value)
+        assert b"trainrig" not in pickled
+        return pickle.loads(pickled)
+
+    def step_a_copy():
+        parameter = torch.zeros(1)
+        parameter.grad = torch.ones(1)
+        (optimizer,) = sgd([parameter])
+        step = type(optimizer).step
+        cells = tuple(types.CellType(send(cell.cell_contents)) for cell in step.__closure__)
+        types.FunctionType(step.__code__, {}, closure=cells)(optimizer)
+        assert parameter < 0
+
+    train(events={4: step_a_copy})
 
 
 @loop

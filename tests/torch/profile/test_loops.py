@@ -201,6 +201,9 @@ class OtherProcesses(Case):
         self.check("forked_trainer", [{3: [3], 4: []}])
         self.check("spawned_trainer", [{3: [3], 4: []}])
 
+    def test_an_optimizer_class_can_be_pickled_by_value(self):
+        self.check("sends_step_by_value", WHOLE)
+
     def test_threads(self):
         self.check_unharmed("on_a_thread", [], ["outside the main thread"])
         self.check_unharmed("moves_to_a_thread", [{3: [3], 4: []}], ["outside the main", SAVED])
