@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "alloc/alloc.h"
 #include "job/carried.h"
 #include "job/config_files.h"
 #include "job/decision.h"
@@ -15,6 +16,7 @@
 #include "plugin/client.h"
 #include "plugin/hetjob.h"
 #include "plugin/script.h"
+#include "profile/profile.h"
 
 static struct env_changes hidden; /* the job's options, kept from an inner srun's own parser */
 static unsigned components;
@@ -48,8 +50,22 @@ static void forget_enclosing_job(void)
 	apply_here(&changes);
 }
 
+/*
+ * The node exports these afresh. Left here, they would hide the user's value in
+ * --export=ALL,NAME=VALUE, and pass for the user's in --export=NAME.
+ */
+static void take_back_exports(void)
+{
+	struct env_changes changes = { 0 };
+
+	alloc_take_back(environ, &changes);
+	profile_take_back(environ, &changes);
+	apply_here(&changes);
+}
+
 void submit_begin(void)
 {
+	take_back_exports();
 	if (is_sbatch())
 		hetjob_watch_stdin();
 	if (!is_srun()) {

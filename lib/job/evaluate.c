@@ -38,16 +38,17 @@ static void check_subjects(const struct job *job, const struct declared *declare
 					     .site_locked = out->settings.alloc_locked,
 					     .check_inherited = options_given(&job->options) != 0,
 					     .env = job->env };
-	const struct profile_request profile = { .schedule = declared->text[OPTION_PROFILE],
-						 .ranks = declared->text[OPTION_PROFILE_RANKS],
-						 .dir = declared->text[OPTION_PROFILE_DIR],
-						 .world = job->shape.heterogeneous
-								  ? declared->layout.world
-								  : out->layout.world,
-						 .denied = out->settings.deny_profile,
-						 .workdir = job->workdir,
-						 .hook_dir = PKGDATADIR "/python",
-						 .env = job->env };
+	const struct profile_request profile = {
+		.schedule = declared->text[OPTION_PROFILE],
+		.ranks = declared->text[OPTION_PROFILE_RANKS],
+		.dir = declared->text[OPTION_PROFILE_DIR],
+		.world = job->shape.heterogeneous ? declared->layout.world : out->layout.world,
+		.partial = job->is_step && options_given(&job->options) & FIGURE_OPTIONS,
+		.denied = out->settings.deny_profile,
+		.workdir = job->workdir,
+		.hook_dir = PKGDATADIR "/python",
+		.env = job->env
+	};
 
 	alloc_evaluate(&alloc, &out->findings, &out->env, &out->details);
 	profile_evaluate(&profile, &out->findings, &out->env, &out->details);

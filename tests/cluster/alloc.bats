@@ -127,3 +127,14 @@ SPLIT=max_split_size_mb EXPAND=expandable_segments:True THREADS=pinned_num_regis
 	expect_status 0
 	expect_line "inner - - $SPLIT:64"
 }
+
+@test "--export inside a job is neither hidden by the job's export nor given it" {
+	script "srun --export=ALL,PYTORCH_CUDA_ALLOC_CONF=$SPLIT:64 ./show step" \
+		"sbatch --wait --output=1.out --export=ALL,PYTORCH_ALLOC_CONF=$SPLIT:65 ./show given" \
+		"sbatch --wait --output=2.out --export=PYTORCH_CUDA_ALLOC_CONF ./show named" "cat ?.out"
+	run batch --train-alloc=$EXPAND job.sh
+	expect_status 0
+	expect_exported step $SPLIT:64,$EXPAND
+	expect_line "given - - $SPLIT:65"
+	expect_line "named - - -"
+}

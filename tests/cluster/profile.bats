@@ -79,3 +79,17 @@ setup() {
 	expect_count 1 "cannot write the trace directory"
 	expect_no_drain
 }
+
+@test "the hook does not hide a PYTHONPATH that a step is given by --export" {
+	unset PYTHONPATH
+	run batch --train-profile=wait=5 --wrap 'srun --export=ALL,PYTHONPATH=/code printenv PYTHONPATH'
+	expect_line "$(echo "$PWD"/trainrig-traces/.trainrig-hook-*):$hook:/code"
+}
+
+@test "a smaller step runs though it lacks a rank that the job profiles" {
+	run batch -N2 --gpus-per-node=8 --train-profile=wait=5 --train-profile-ranks=0,8 \
+		--wrap 'srun -N1 --train-tp=1 echo ran'
+	expect_status 0
+	expect_count 1 "warning: --train-profile-ranks names rank 8"
+	expect_line ran
+}
