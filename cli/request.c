@@ -10,10 +10,10 @@
 #include "cli/directives.h"
 
 #define FIRST_TRAIN (REQUEST_OPTION_FIRST + RESOURCE_COUNT)
-#define OWN_LETTERS "-:hA:F:G:N:n:p:w:"
+#define OWN_LETTERS "-:hA:C:D:F:G:N:n:p:w:"
 
 /* All of sbatch's, so that the value in "-Jname" is not read as more options. */
-#define SBATCH_LETTERS OWN_LETTERS "a:B:b:C:c:D:d:e:Hi:J:k::L:M:m:Oo:Qq:S:st:VvWx:"
+#define SBATCH_LETTERS OWN_LETTERS "a:B:b:c:d:e:Hi:J:k::L:M:m:Oo:Qq:S:st:VvWx:"
 
 /* Slurm's own limit is lower by default, and can't be raised past this. */
 #define SCRIPT_MAX ((size_t)512 << 20)
@@ -162,6 +162,7 @@ static void read_environment(struct job *job)
 		[RESOURCE_GPUS_PER_TASK] = "SBATCH_GPUS_PER_TASK",
 		[RESOURCE_TRES_PER_TASK] = "SBATCH_TRES_PER_TASK",
 		[RESOURCE_EXCLUSIVE] = "SBATCH_EXCLUSIVE",
+		[RESOURCE_CONSTRAINT] = "SBATCH_CONSTRAINT",
 		[RESOURCE_PARTITION] = "SBATCH_PARTITION",
 		[RESOURCE_ACCOUNT] = "SBATCH_ACCOUNT",
 	};

@@ -2,13 +2,17 @@
 #include "plugin/hetjob.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/parse.h"
 #include "plugin/cmdline.h"
 
+#define MAGIC "#SBATCH"
 #define HEADER_MAX 16384
 #define PIPE_WAIT_MS 2000
 
@@ -16,26 +20,45 @@ static bool seen_on_pipe;
 
 static bool has_separator(const char *header, ssize_t length)
 {
-	struct span rest = { header, length > 0 ? (size_t)length : 0 }, line;
+	struct span rest = { header, length > 0 ? (size_t)length : 0 }, line, word;
 
-	while (span_next(&rest, '\n', &line))
-		if (line.length > 7 && !memcmp(line.at, "#SBATCH", 7) &&
-		    (memmem(line.at, line.length, "hetjob", 6) ||
-		     memmem(line.at, line.length, "packjob", 7)))
-			return true;
+	while (span_next(&rest, '\n', &line)) {
+		if (line.length <= strlen(MAGIC) || memcmp(line.at, MAGIC, strlen(MAGIC)) != 0)
+			continue;
+		line = span_trim(
+			(struct span){ line.at + strlen(MAGIC), line.length - strlen(MAGIC) });
+		while (span_next(&line, ' ', &word))
+			if (span_is_nocase(word, "hetjob") || span_is_nocase(word, "packjob"))
+				return true;
+	}
 	return false;
 }
 
-/* True if every word is an option and none is --wrap or asks for help: the script is on stdin. */
+/* As sbatch looks for a script: here, and then on PATH. */
+static bool find_script(const char *name, char path[static PATH_MAX])
+{
+	struct span rest = span_of(strchr(name, '/') ? NULL : getenv("PATH")), directory;
+
+	snprintf(path, PATH_MAX, "%s", name);
+	while (access(path, F_OK) != 0) {
+		if (!span_next(&rest, ':', &directory))
+			return false;
+		snprintf(path, PATH_MAX, "%.*s/%s", SPAN_ARGS(directory), name);
+	}
+	return true;
+}
+
+/* True if no word can be a script, and none is --wrap or asks for help. */
 static bool will_read_stdin(void)
 {
 	static const char *const instead[] = { "--wr",	 "--he", "--us", "--vers",
 					       "--auto", "-h",	 "-V" };
 	struct cmdline line = cmdline_read();
 	bool will = line.count > 0;
+	char path[PATH_MAX];
 
 	for (int at = 1; will && at < line.count; at++) {
-		will = line.words[at][0] == '-';
+		will = line.words[at][0] == '-' || !find_script(line.words[at], path);
 		for (size_t i = 0; i < COUNT_OF(instead); i++)
 			will &= !after_prefix(line.words[at], instead[i]);
 	}
@@ -89,8 +112,10 @@ bool hetjob_in_script(void)
 {
 	struct cmdline line = cmdline_read();
 	int script = cmdline_operands(&line);
-	bool found = script < line.count ? file_has_separator(line.words[script])
-					 : seen_on_pipe || file_has_separator("/proc/self/fd/0");
+	char path[PATH_MAX];
+	bool found = script < line.count
+			     ? find_script(line.words[script], path) && file_has_separator(path)
+			     : seen_on_pipe || file_has_separator("/proc/self/fd/0");
 
 	cmdline_free(&line);
 	return found;

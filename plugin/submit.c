@@ -12,6 +12,8 @@
 #include "job/config_files.h"
 #include "job/decision.h"
 #include "job/render.h"
+#include "job/rendezvous.h"
+#include "job/rules.h"
 #include "job/steps.h"
 #include "plugin/client.h"
 #include "plugin/hetjob.h"
@@ -19,7 +21,8 @@
 #include "profile/profile.h"
 
 static struct env_changes hidden; /* the job's options, kept from an inner srun's own parser */
-static unsigned components;
+static unsigned components;	  /* seen so far */
+static unsigned inherited;	  /* the options that an inner srun did not type */
 
 static bool is_srun(void)
 {
@@ -60,6 +63,7 @@ static void take_back_exports(void)
 
 	alloc_take_back(environ, &changes);
 	profile_take_back(environ, &changes);
+	rendezvous_export(NULL, environ, &changes);
 	apply_here(&changes);
 }
 
@@ -92,21 +96,54 @@ static bool inside_job(void)
 	return inside;
 }
 
+/* From an srun's second component on, Slurm reports the inherited options as typed after all. */
+static void take_typed(const struct options *typed, struct job *job)
+{
+	for (int id = 0; id < OPTION_COUNT; id++)
+		if (!(inherited & BIT(id) &&
+		      streq(typed->value[id], getenv(carried_option_name(id).text))))
+			options_set(&job->options, id, typed->value[id]);
+}
+
+static void compare_components(struct job *job)
+{
+	static uint64_t previous;
+	uint64_t hash = 0;
+
+	for (int id = 0; id < OPTION_COUNT; id++)
+		hash = hash * 31 +
+		       (job->options.value[id]
+				? hash_bytes(job->options.value[id], strlen(job->options.value[id]))
+				: 0);
+	if (components > 1 && hash != previous)
+		findings_add(&job->known, &job_rules[RULE_LAYOUT_COMPONENTS],
+			     "the components have different --train-* options, but all tasks get "
+			     "those of the %s; "
+			     "give them once, on the first component",
+			     is_sbatch() ? "first" : "last");
+	previous = hash;
+}
+
 static void describe_job(const struct plugin_args *args, const struct options *typed,
 			 struct job *job)
 {
-	for (int id = 0; id < OPTION_COUNT; id++)
-		options_set(&job->options, id, typed->value[id]);
+	unsigned own;
+
+	components++;
+	take_typed(typed, job);
+	own = options_given(&job->options);
 	client_read_shape(&job->shape);
+	/* Set before a step inherits, since one that takes its job's shape has no components. */
+	job->shape.heterogeneous = components > 1 || (own && hetjob_on_command_line());
+	if (own & BIT(OPTION_CONFIG))
+		config_files_read(args->helper, job);
 	apply_here(&hidden);
 	if (is_srun() && inside_job())
 		steps_inherit(environ, job);
 	else if (is_srun())
 		forget_enclosing_job();
-	if (components++ || (options_given(&job->options) && hetjob_on_command_line()))
-		job->shape.heterogeneous = true;
-	if (typed->value[OPTION_CONFIG])
-		config_files_read(args->helper, job);
+	inherited = options_given(&job->options) & ~own;
+	compare_components(job);
 	job->env = environ;
 }
 

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "job/rendezvous.h"
 #include "job/world.h"
 
 struct quoted carried_option_name(int id)
@@ -78,7 +77,7 @@ void carried_clear(char *const *env, struct env_changes *out)
 
 	if (env_get(env, CARRIED_SHAPE))
 		world_unexport(out);
-	rendezvous_export(NULL, env, out);
+
 	for (size_t i = 0; i < COUNT_OF(own); i++)
 		if (env_get(env, own[i]))
 			env_unset(out, own[i]);

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "job/config_files.h"
 
-#include <stdlib.h>
-
 #include "base/child.h"
 #include "job/rules.h"
 
@@ -60,6 +58,7 @@ static bool read_file(const char *helper, const char *path, struct job *job)
 
 void config_files_read(const char *helper, struct job *job)
 {
+	const char *directory = job->shape.value[RESOURCE_CHDIR];
 	struct findings elsewhere = { 0 };
 	struct declared declared;
 	struct span rest, item;
@@ -71,9 +70,12 @@ void config_files_read(const char *helper, struct job *job)
 	job->config = (struct layout){ 0 };
 	/* After one time-out the rest would probably stall too, and sbatch must not hang. */
 	while (answering && span_next(&rest, ',', &item)) {
-		char *path = strndup(item.at, item.length);
+		struct text path = { 0 };
 
-		answering = path && read_file(helper, path, job);
-		free(path);
+		if (directory && item.at[0] != '/')
+			text_printf(&path, "%s/", directory);
+		text_append(&path, item.at, item.length);
+		answering = !path.failed && read_file(helper, path.data, job);
+		text_free(&path);
 	}
 }

@@ -14,6 +14,7 @@
 /*
  * Reads the job's --train-config files, each in a child of HELPER (the trainrig command) with a
  * deadline, into its `config` and `known`. A later file's figures replace an earlier one's.
+ * A relative name is under the job's --chdir, if it has one.
  */
 void config_files_read(const char *helper, struct job *job);
 

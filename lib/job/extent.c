@@ -20,7 +20,7 @@ static void find_nodes(const struct shape *shape, struct extent *extent)
 	uint64_t tasks = shape_count(shape, RESOURCE_NTASKS);
 	uint64_t tasks_per_node = shape_count(shape, RESOURCE_NTASKS_PER_NODE);
 	uint64_t min = shape_count(shape, RESOURCE_NODES), max = shape_max_nodes(shape);
-	bool by_name = shape->value[RESOURCE_NODEFILE] || shape->value[RESOURCE_NODELIST];
+	bool open = shape_picks_nodes(shape) || shape->value[RESOURCE_NODES];
 
 	if (shape->allocated_nodes)
 		set_nodes(extent, shape->allocated_nodes, shape->allocated_nodes);
@@ -31,10 +31,10 @@ static void find_nodes(const struct shape *shape, struct extent *extent)
 			  : min		       ? min
 					       : 1,
 			  tasks && tasks < max ? tasks : max);
-	else if (by_name || shape->value[RESOURCE_NODES] || shape->value[RESOURCE_GPUS])
-		set_nodes(extent, 0, 0);
-	else if (tasks && tasks_per_node && tasks % tasks_per_node == 0)
+	else if (!open && tasks && tasks_per_node && tasks % tasks_per_node == 0)
 		set_nodes(extent, tasks / tasks_per_node, tasks / tasks_per_node);
+	else if (open || shape->value[RESOURCE_GPUS])
+		set_nodes(extent, 0, 0);
 	else
 		set_nodes(extent, 1, tasks ? tasks : 1);
 }

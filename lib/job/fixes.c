@@ -39,7 +39,7 @@ static void find_ways(const struct placement *placement, struct ways *ways)
 	const struct extent *extent = &placement->extent;
 	uint64_t share = even_share(placement), unit = extent->per_task ? extent->per_task : 1;
 	uint64_t room = placement->site_per_node > share ? placement->site_per_node : share;
-	uint64_t limit = placement->job->node_limit;
+	uint64_t limit = placement->job->shape.node_limit;
 	bool asks_by_number = extent_of(shape, 0).has_gpus;
 
 	if (placement->world_declared) {
@@ -49,7 +49,7 @@ static void find_ways(const struct placement *placement, struct ways *ways)
 		ways->request.world_must_change = most && placement->layout.world > most;
 		return;
 	}
-	if (share && extent->min_nodes && !shape->value[RESOURCE_NODELIST])
+	if (share && extent->min_nodes && !shape_picks_nodes(shape))
 		add_way(ways, BY_NODES, share, limit ? limit : COUNT_MAX);
 	if (share && extent->max_nodes == 1 && asks_by_number)
 		add_way(ways, BY_PER_NODE, unit, room / unit);
@@ -92,6 +92,16 @@ static uint64_t tasks_per_node(const struct placement *placement, uint64_t share
 	return before == even_share(placement) && before > 1 ? share : before;
 }
 
+/* As asked for, or 1 where the job simply has as many tasks as GPUs; else 0. */
+static uint64_t gpus_per_task(const struct placement *placement)
+{
+	const struct extent *extent = &placement->extent;
+
+	return extent->per_task
+		       ? extent->per_task
+		       : shape_count(&placement->job->shape, RESOURCE_NTASKS) == extent->min_gpus;
+}
+
 /* The nodes for GPUS in all, if the job's own would be too few or too many to hold them; or 0. */
 static uint64_t nodes_for_total(const struct placement *placement, uint64_t gpus)
 {
@@ -114,7 +124,7 @@ static uint64_t nodes_for_total(const struct placement *placement, uint64_t gpus
 static bool spell_resources(const struct placement *placement, uint64_t nodes, uint64_t share,
 			    struct text *flags)
 {
-	uint64_t gpus = nodes ? nodes * share : share, per_task = placement->extent.per_task;
+	uint64_t gpus = nodes ? nodes * share : share, per_task = gpus_per_task(placement);
 	struct extent result;
 	struct shape trial;
 
@@ -178,7 +188,7 @@ static bool spell_more_nodes(const struct placement *placement, struct verdict_f
 {
 	uint64_t share = even_share(placement), world = placement->layout.world;
 
-	if (!share || placement->job->node_limit ||
+	if (!share || placement->job->shape.node_limit ||
 	    layout_broken(&placement->layout, placement->rules))
 		return false;
 	layout_summarize(&placement->layout, &out->summary);

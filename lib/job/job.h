@@ -19,7 +19,6 @@ struct job {
 	char *const *env;    /* may be NULL */
 	const char *workdir; /* where it was submitted; may be NULL */
 	bool is_step;	     /* an srun inside a job that has been judged itself */
-	uint64_t node_limit; /* for such a step, the nodes that its job has; else 0 */
 
 	/* On a node, `shape` has the partition and account of the prolog's record, or none. */
 	bool on_node;

@@ -33,6 +33,13 @@ const struct rule job_rules[] = {
 				    "rules that need the world did not run and the figures that "
 				    "follow from it are not exported.",
 				    "Ask for GPUs by number, or give --train-world." },
+	[RULE_LAYOUT_COMPONENTS] = { "layout.components", LEVEL_WARN,
+				     "The components of a heterogeneous job share one environment, "
+				     "so their tasks get one set of --train-* options: the first "
+				     "component's under sbatch, and the last one's under srun and "
+				     "salloc.",
+				     "Give the options once, on the first component, or on the "
+				     "srun that trains." },
 	[RULE_CONFIG_MISSING] = { "config.missing", LEVEL_WARN,
 				  "A --train-config file is read once, at submit. One that is "
 				  "missing then, or that could not be read in time, gives no "

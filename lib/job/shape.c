@@ -18,6 +18,8 @@ const struct resource_row resource_table[RESOURCE_COUNT] = {
 	[RESOURCE_EXCLUSIVE] = { "exclusive", 0, NULL },
 	[RESOURCE_NODELIST] = { "nodelist", 'w', "HOSTS" },
 	[RESOURCE_NODEFILE] = { "nodefile", 'F', "FILE" },
+	[RESOURCE_CONSTRAINT] = { "constraint", 'C', "FEATURES" },
+	[RESOURCE_CHDIR] = { "chdir", 'D', "DIR" },
 	[RESOURCE_PARTITION] = { "partition", 'p', "NAME[,NAME]" },
 	[RESOURCE_ACCOUNT] = { "account", 'A', "NAME" },
 };
@@ -182,6 +184,10 @@ void shape_encode(const struct shape *shape, struct text *out)
 		if (shape->value[resource])
 			text_printf(out, ";%s=%s", resource_table[resource].name,
 				    shape->value[resource]);
+	if (shape_picks_nodes(shape))
+		text_add(out, ";picked");
+	if (shape->node_limit)
+		text_printf(out, ";limit=%" PRIu64, shape->node_limit);
 	if (shape->heterogeneous)
 		text_add(out, ";heterogeneous");
 	if (shape->unknown)
@@ -199,6 +205,10 @@ static int decode_item(struct span item, struct shape *shape)
 		shape->heterogeneous = true;
 		return 0;
 	}
+	if (span_is(name, "picked"))
+		return shape_set(shape, RESOURCE_NODELIST, "", NULL);
+	if (span_is(name, "limit"))
+		return read_count(value, &shape->node_limit);
 	if (span_is(name, "allocated") && span_split(value, 'x', &nodes, &per_node))
 		return read_count(nodes, &shape->allocated_nodes) ||
 		       read_count(per_node, &shape->allocated_per_node);
@@ -224,6 +234,14 @@ uint64_t shape_count(const struct shape *shape, enum resource resource)
 	struct reading reading;
 
 	return read_value(resource, shape->value[resource], &reading) == 0 ? reading.count : 0;
+}
+
+bool shape_picks_nodes(const struct shape *shape)
+{
+	const char *constraint = shape->value[RESOURCE_CONSTRAINT];
+
+	return shape->value[RESOURCE_NODELIST] || shape->value[RESOURCE_NODEFILE] ||
+	       (constraint && strchr(constraint, '*'));
 }
 
 uint64_t shape_max_nodes(const struct shape *shape)

@@ -19,6 +19,8 @@ enum resource {
 	RESOURCE_EXCLUSIVE,
 	RESOURCE_NODELIST, /* this and what follows does not travel with the job */
 	RESOURCE_NODEFILE,
+	RESOURCE_CONSTRAINT,
+	RESOURCE_CHDIR,
 	RESOURCE_PARTITION,
 	RESOURCE_ACCOUNT,
 	RESOURCE_COUNT
@@ -37,6 +39,8 @@ struct shape {
 	char *value[RESOURCE_COUNT];
 	bool heterogeneous; /* one component among several */
 	bool unknown;	    /* the request could not be seen, or not all of it */
+
+	uint64_t node_limit; /* for a step with a layout of its own, the nodes of its job; else 0 */
 
 	/* Known only on the node; 0 elsewhere. */
 	uint64_t allocated_nodes;
@@ -61,6 +65,9 @@ void shape_decode(const char *encoded, struct shape *shape);
 
 /* A resource's number: its GPUs, its tasks, or the least of its nodes. 0 if it is absent. */
 uint64_t shape_count(const struct shape *shape, enum resource resource);
+
+/* True if a list of nodes, or a constraint with a count, has a say in how many there are. */
+bool shape_picks_nodes(const struct shape *shape);
 
 /* The most nodes that --nodes allows, or 0. */
 uint64_t shape_max_nodes(const struct shape *shape);

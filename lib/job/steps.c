@@ -2,6 +2,7 @@
 #include "job/steps.h"
 
 #include "job/carried.h"
+#include "job/world.h"
 
 uint64_t steps_env_count(char *const *env, const char *name)
 {
@@ -16,40 +17,53 @@ static void own_shape(char *const *env, const struct shape *jobs, struct job *jo
 {
 	struct shape *shape = &job->shape;
 
+	shape->node_limit = steps_env_count(env, "SLURM_JOB_NUM_NODES");
 	shape_set(shape, RESOURCE_EXCLUSIVE, NULL, NULL); /* in a step, it is about CPUs */
 	if (shape->value[RESOURCE_NODELIST])
 		shape_set(shape, RESOURCE_NODES, NULL, NULL);
 	if (streq(shape->value[RESOURCE_GPUS], env_get(env, "SLURM_GPUS")) &&
-	    shape_count(shape, RESOURCE_NODES) != job->node_limit)
+	    shape_count(shape, RESOURCE_NODES) != shape->node_limit)
 		shape->unknown = true;
 	if (!shape->value[RESOURCE_GRES] && !extent_of(shape, 0).has_gpus)
 		shape_set(shape, RESOURCE_GRES, jobs->value[RESOURCE_GRES], NULL);
+}
+
+/* A job submitted from a heterogeneous one inherits its SLURM_HET_* variables, but not its id. */
+static bool is_heterogeneous_job(char *const *env)
+{
+	return env_get(env, "SLURM_HET_SIZE") &&
+	       streq(env_get(env, "SLURM_JOB_ID"), env_get(env, "SLURM_JOB_ID_HET_GROUP_0"));
 }
 
 void steps_inherit(char *const *env, struct job *job)
 {
 	/* These were true of the job's world, and need not be of the step's. */
 	static const int of_the_whole_job[] = { FIGURE_WORLD, FIGURE_DP, FIGURE_GRAD_ACCUM };
-	unsigned typed = options_given(&job->options);
+	const unsigned typed = options_given(&job->options);
+	const bool has_own_layout = world_is_wanted(job);
+	const struct layout own_config = job->config;
 	struct shape jobs = { 0 };
 
 	job->is_step = true;
-	job->node_limit = steps_env_count(env, "SLURM_JOB_NUM_NODES");
 	carried_read(env, job);
 	shape_decode(env_get(env, CARRIED_SHAPE), &jobs);
-	if (typed & FIGURE_OPTIONS || !env_get(env, CARRIED_SHAPE)) {
+	if (has_own_layout) {
 		for (size_t i = 0; i < COUNT_OF(of_the_whole_job); i++)
-			if (typed & FIGURE_OPTIONS && !(typed & BIT(of_the_whole_job[i])))
+			if (!(typed & BIT(of_the_whole_job[i])))
 				options_set(&job->options, of_the_whole_job[i], NULL);
 		job->config.grad_accum = 0;
+	}
+	if (typed & BIT(OPTION_CONFIG))
+		job->config = own_config;
+	if (has_own_layout || !env_get(env, CARRIED_SHAPE)) {
 		own_shape(env, &jobs, job);
 	} else {
 		shape_free(&job->shape);
 		shape_copy(&job->shape, &jobs);
 		if (!job->shape.allocated_nodes)
-			job->shape.allocated_nodes = job->node_limit;
+			job->shape.allocated_nodes = steps_env_count(env, "SLURM_JOB_NUM_NODES");
 	}
-	job->shape.heterogeneous |= env_get(env, "SLURM_HET_SIZE") != NULL;
+	job->shape.heterogeneous |= is_heterogeneous_job(env);
 	shape_set(&job->shape, RESOURCE_PARTITION, env_get(env, "SLURM_JOB_PARTITION"), NULL);
 	shape_set(&job->shape, RESOURCE_ACCOUNT, env_get(env, "SLURM_JOB_ACCOUNT"), NULL);
 	shape_free(&jobs);
@@ -83,16 +97,16 @@ static void shape_from_slurm(char *const *env, bool batch, struct shape *shape)
  */
 static bool step_is_even(char *const *env, const struct shape *shape)
 {
-	static const char *const uneven[] = {
-		"SLURM_GPUS",		"SLURM_GPUS_PER_TASK",	 "SLURM_GPUS_PER_SOCKET",
-		"SLURM_NTASKS_PER_GPU", "SLURM_NTASKS_PER_TRES", "SLURM_HET_SIZE"
-	};
+	static const char *const uneven[] = { "SLURM_GPUS", "SLURM_GPUS_PER_TASK",
+					      "SLURM_GPUS_PER_SOCKET", "SLURM_NTASKS_PER_GPU",
+					      "SLURM_NTASKS_PER_TRES" };
 	const char *per_task = env_get(env, "SLURM_TRES_PER_TASK");
 
 	for (size_t i = 0; i < COUNT_OF(uneven); i++)
 		if (env_get(env, uneven[i]))
 			return false;
-	return extent_of(shape, 0).no_gpus && !(per_task && strstr(per_task, "gpu"));
+	return !shape->heterogeneous && extent_of(shape, 0).no_gpus &&
+	       !(per_task && strstr(per_task, "gpu"));
 }
 
 /* True if the client could read nothing of the request. */
@@ -133,7 +147,10 @@ void steps_resolve(char *const *env, uint64_t step_nodes, struct job *job)
 		shape_from_slurm(env, !step_nodes, shape);
 		carried = NULL;
 	}
-	shape->heterogeneous |= env_get(env, "SLURM_HET_SIZE") != NULL;
+	if (!step_nodes) /* for a step, srun has said so */
+		shape->heterogeneous |= is_heterogeneous_job(env);
+	else if (!carried)
+		shape->heterogeneous |= env_get(env, "SLURM_HET_SIZE") != NULL;
 	if (shape->allocated_nodes)
 		return; /* resolved by an enclosing step */
 	shape->allocated_nodes =

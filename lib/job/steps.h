@@ -6,7 +6,7 @@
 #include "job/job.h"
 
 /*
- * For an srun inside a job. JOB comes with the options typed on it and with srun's own request.
+ * For an srun inside a job. JOB comes with what was typed on it: request, options, config figures.
  * It gains the job's other options. If it typed no layout or batch option, it takes the job's
  * shape.
  */

@@ -150,7 +150,8 @@ void world_check(const struct placement *placement, struct findings *out, struct
 		findings_add(out, &job_rules[RULE_LAYOUT_UNCHECKED],
 			     "the layout was not checked, and TRAINRIG_WORLD_SIZE is not set: %s; "
 			     "ask for GPUs by number, or give --train-world",
-			     extent->no_gpus ? "the job has no GPUs"
+			     extent->no_gpus ? (job->is_step ? "the step has no GPUs"
+							     : "the job has no GPUs")
 					     : "the job's GPUs cannot be counted from one node");
 	for (enum layout_rule rule = 0; !job->on_node && rule < LAYOUT_RULE_COUNT; rule++)
 		if (waiting & BIT(rule))
@@ -170,9 +171,11 @@ void world_export(const struct placement *placement, struct env_changes *out)
 {
 	struct layout layout = placement->layout;
 
-	/* One component's GPUs are good enough for a warning, but not to train by. */
-	if (placement->job->shape.heterogeneous && !placement->world_declared)
-		layout.world = 0;
+	/* One component's GPUs are good enough for a warning, but say nothing of the others'. */
+	if (placement->job->shape.heterogeneous) {
+		layout.gpus_per_node = 0;
+		layout.world = placement->world_declared ? layout.world : 0;
+	}
 	layout = layout_derive(&layout);
 	for (size_t i = 0; i < COUNT_OF(variables); i++) {
 		uint64_t value = i < FIGURE_LAYERS ? layout.figure[i] : layout.gpus_per_node;

@@ -53,6 +53,8 @@ const struct framework *framework_parse(const char *value, struct error *error)
 	bool dated = span_split(span_of(value), '@', &guess.typed, &version_text);
 	unsigned version = 0;
 
+	if (version_text.length && version_text.at[0] == 'v') /* as releases are tagged */
+		version_text = (struct span){ version_text.at + 1, version_text.length - 1 };
 	if (dated && parse_version(version_text, &version, NULL) < 0) {
 		error_set(error, "expected a version after '@', as in megatron@0.15");
 		return NULL;

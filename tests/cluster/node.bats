@@ -80,6 +80,38 @@ script() { printf '%s\n' '#!/bin/bash' "$@" >job.sh; }
 	expect_count 1 "trainrig: refused: 24 GPUs"
 }
 
+@test "a step's own config file is judged by the step" {
+	echo '{"train_batch_size": 8, "train_micro_batch_size_per_gpu": 1, "gradient_accumulation_steps": 1}' >ds.json
+	run batch -N2 --gres=gpu:8 --train-tp=1 --wrap 'srun -N1 --train-config=ds.json ./show step'
+	expect_line "step world=8 tp=1 dp=8 global=8"
+}
+
+@test "a step in several parts keeps its job's world" {
+	run batch -N3 --gres=gpu:8 --train-tp=8 --wrap 'srun -N2 ./show first : -N1 ./show second'
+	expect_count 2 "first world=24 tp=8 dp=3"
+	expect_count 1 "second world=24 tp=8 dp=3"
+	refute_output trainrig:
+}
+
+@test "a heterogeneous job exports only what holds for all of it, and passes nothing on" {
+	script '#SBATCH --gres=gpu:8 --train-world=12' '#SBATCH hetjob' '#SBATCH --gres=gpu:4' \
+		"srun --het-group=1 sh -c './show part; echo per_node=\$TRAINRIG_GPUS_PER_NODE.'" \
+		"sbatch -W -o inner.out --gres=gpu:8 --train-tp=4 --wrap './show nested; srun ./show its_step'" 'cat inner.out'
+	run batch job.sh
+	expect_line "part world=12 tp=1 dp=12 global="
+	expect_line "per_node=."
+	expect_line "nested world=8 tp=4 dp=2 global="
+}
+
+@test "a fix made on the node keeps to the job's nodes" {
+	run batch -w 'n[1-3]' --gres=gpu:8 --train-pp=16 --wrap true
+	expect_output "try --train-pp="
+	refute_output "--nodes"
+	run batch -N2 --gres=gpu:8 --wrap 'srun --train-tp=3 true'
+	expect_output "refused: 16 GPUs"
+	refute_output "--nodes=3"
+}
+
 @test "a step can declare a layout in a job that declared none" {
 	run batch -N2 --gres=gpu:4 --wrap 'srun --train-tp=2 ./show good; srun --train-tp=3 ./show bad'
 	expect_count 2 "good world=8 tp=2 dp=4"
@@ -129,13 +161,14 @@ script() { printf '%s\n' '#!/bin/bash' "$@" >job.sh; }
 	END
 	chmod 755 meet
 	script './meet batch' 'srun -O --ntasks-per-node=2 -n4 ./meet ranks' 'srun -N1 -n1 -w n3 ./meet one' \
-		'MASTER_PORT=1234 srun -N1 -n1 ./meet mine'
+		'MASTER_PORT=1234 srun -N1 -n1 ./meet mine' 'srun -N1 -n1 --export=ALL,MASTER_PORT=4321 ./meet mine'
 	run batch -N2 -w 'n[2-3]' --gres=gpu:2 --train-rendezvous job.sh
 	expect_output "batch n2 rank=/ local= port=2"
 	expect_output "ranks n2 rank=0/4 local=0 port=2"
 	expect_output "ranks n2 rank=3/4 local=1 port=2"
 	expect_output "one n3 rank=/ local= port=2"
 	expect_output "local= port=1234"
+	expect_output "local= port=4321"
 	[ "$(grep ^ranks <<<"$output" | sed 's/.*port=//' | sort -u | wc -l)" = 1 ]
 	[ "$(grep -v ^mine <<<"$output" | sed 's/.*port=//' | sort -u | wc -l)" = 3 ]
 

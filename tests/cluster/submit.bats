@@ -100,7 +100,9 @@ header() { printf '%s\n' '#!/bin/bash' "$@" 'true' >header.sh; }
 	while IFS='|' read -r world first rest; do
 		IFS='|' read -ra lines <<<"$first|$rest"
 		header "${lines[@]/#/#SBATCH }"
-		expect_world "$world" sbatch header.sh
+		run slurm sbatch --train-dp=99999 header.sh
+		# Newer releases reject the sixth header themselves.
+		[[ $output == *"are mutually exclusive"* ]] || expect_output "but on $world GPU"
 		run trainrig check --train-dp=99999 header.sh
 		expect_output "but on $world GPU"
 	done <<-'END'
@@ -132,7 +134,8 @@ header() { printf '%s\n' '#!/bin/bash' "$@" 'true' >header.sh; }
 
 @test "a heterogeneous job only warns, however it is written, unless it gives its world" {
 	header '#SBATCH -N1 --gpus-per-node=8 --train-tp=16' '#SBATCH hetjob' '#SBATCH -N1 --gpus-per-node=0'
-	for way in "sbatch -H header.sh" "sbatch -H <header.sh" "(sleep 0.3; cat header.sh) | sbatch -H" \
+	for way in "sbatch -H header.sh" "sbatch -H <header.sh" "cd / && PATH=$PWD:\$PATH sbatch -H header.sh" \
+		"(sleep 0.3; sed s/hetjob/HetJob/ header.sh) | sbatch -H -p gpu" \
 		"sbatch -H --gres=gpu:8 --train-tp=16 : --gres=gpu:8 job.sh" "trainrig check header.sh"; do
 		run slurm bash -c "$way"
 		expect_status 0
@@ -143,6 +146,8 @@ header() { printf '%s\n' '#!/bin/bash' "$@" 'true' >header.sh; }
 	expect_count 2 "world= dp="
 	run slurm srun --gres=gpu:8 --train-tp=8 --train-world=16 : --gres=gpu:8 ./job.sh
 	expect_count 2 "world=16 dp=2"
+	run slurm sbatch -H --train-tp=8 --gres=gpu:8 : --train-tp=4 --gres=gpu:4 job.sh
+	expect_output "[layout.components]"
 	run slurm sbatch --train-world=24 header.sh
 	expect_status 1
 }
@@ -173,6 +178,10 @@ header() { printf '%s\n' '#!/bin/bash' "$@" 'true' >header.sh; }
 	expect_output "global batch 64 is not a multiple of 6"
 	run batch --gres=gpu:4 --train-config=ds.json --train-micro-batch=4 --wrap 'rm ds.json; srun ./job.sh'
 	[ "$output" = "world=4 dp=4 accum=4" ]
+	mkdir sub
+	echo '{"train_batch_size": 2}' >sub/ds.json
+	run slurm sbatch -D sub --gres=gpu:3 --train-config=ds.json job.sh
+	expect_output "global batch 2 is not"
 	mkfifo pipe
 	run slurm sbatch --train-config=pipe job.sh
 	expect_status 1

@@ -67,7 +67,7 @@ TEST(rules_go_by_framework_and_version)
 		{ "--train-framework=torchtitan --train-pp=16 --train-model=layers=126", "" },
 		{ "--train-framework=vllm --train-pp=16 --train-model=layers=8",
 		  "warn:model.stages" },
-		{ "--train-framework=megatron@0.15.3 --train-tp=8 --train-model=kv_heads=2",
+		{ "--train-framework=megatron@v0.15.3 --train-tp=8 --train-model=kv_heads=2",
 		  "refuse:model.kv_heads" },
 		{ "--train-framework=megatron@0.16 --train-tp=8 --train-model=kv_heads=2", "" },
 		{ "--train-framework=nanotron --train-tp=8 --train-model=kv_heads=2",
@@ -157,6 +157,9 @@ TEST(fixes_are_nearest_first_and_whole)
 		  "--train-pp=2",
 		  "--nodes=2 --ntasks=16 --gpus=h100:16|" },
 		{ "--ntasks=10 --gpus-per-task=1 --train-tp=4", "--ntasks=8|--ntasks=12|" },
+		{ "--gpus=24 --ntasks=24 --train-pp=16", "--ntasks=16 --gpus=16|" },
+		{ "--gpus=24 --ntasks=24 --ntasks-per-node=8 --train-pp=16",
+		  "--nodes=2 --ntasks=16 --gpus=16|" },
 		{ "--nodes=5-7 --gres=gpu:8 --train-tp=8 --train-pp=4", "--nodes=4|" },
 		{ "--nodes=3 --gres=gpu:8 --train-world=32", "--nodes=4|--train-world=24" },
 	};

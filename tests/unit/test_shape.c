@@ -45,6 +45,8 @@ TEST(every_way_of_asking_gives_its_gpus)
 		{ "--ntasks=3 --gres=gpu:8", "8-24 by 8" },
 		{ "--ntasks=16 --ntasks-per-node=8 --gres=gpu:8", "16-16 by 8" },
 		{ "--nodelist=n[1-3] --gres=gpu:8", "0-0 by 8" },
+		{ "--constraint=a*2 --gres=gpu:8", "0-0 by 8" },
+		{ "--constraint=a&b --gres=gpu:8", "8-8 by 8" },
 		{ "--nodes=2 --gres=gpu:8 --gpus-per-node=4", "0-0 by 0" },
 		{ "--nodes=2 --gpus-per-socket=2", "0-0 by 0" },
 		{ "--nodes=2 --ntasks=16", "0-0 by 0" },
@@ -64,9 +66,8 @@ TEST(every_way_of_asking_gives_its_gpus)
 		expect_extent(&job.shape, rows[i].site_per_node, rows[i].words, rows[i].expected);
 		shape_encode(&job.shape, &encoded);
 		shape_decode(encoded.data, &decoded);
-		if (!job.shape.value[RESOURCE_NODELIST])
-			expect_extent(&decoded, rows[i].site_per_node, encoded.data,
-				      rows[i].expected);
+
+		expect_extent(&decoded, rows[i].site_per_node, encoded.data, rows[i].expected);
 		shape_free(&decoded);
 		text_free(&encoded);
 		job_free(&job);
