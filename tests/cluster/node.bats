@@ -20,7 +20,7 @@ setup() {
 script() { printf '%s\n' '#!/bin/bash' "$@" >job.sh; }
 
 @test "a refusal on the node fails the job with one message, whatever its tasks" {
-	run slurm_as_user srun -N2-3 --ntasks-per-node=4 --gres=gpu:8 --train-pp=16 echo ran
+	run slurm_as_user srun -N2-3 -n12 --gres=gpu:8 --train-pp=16 echo ran
 	expect_status 78
 	expect_count 1 "trainrig: refused: 24 GPUs"
 	refute_output ran$'\n'
@@ -146,10 +146,11 @@ script() { printf '%s\n' '#!/bin/bash' "$@" >job.sh; }
 	script './show "try${SLURM_RESTART_COUNT:-0}"' \
 		'[ -n "$SLURM_RESTART_COUNT" ] || { scontrol requeue "$SLURM_JOB_ID"; sleep 60; }'
 	id=$(slurm sbatch --parsable -o out --open-mode=append --gres=gpu:8 --train-tp=4 job.sh)
-	for _ in {1..200}; do
+	for _ in {1..60}; do
 		grep -qs try1 out && break
-		slurm scontrol update job "$id" StartTime=now 2>/dev/null || true
-		sleep 0.5
+		state=$(slurm squeue -h -j "$id" -o %T)
+		sleep 2 # slurmd refuses a job in the second in which it killed it
+		[ "$state" != PENDING ] || slurm scontrol update job "$id" StartTime=now || true
 	done
 	grep -qx "try1 world=8 tp=4 dp=2 global=" out
 }
