@@ -44,10 +44,6 @@ static int read_line(struct span line, struct record *out, struct error *error)
 		return parse_number(value, 0, UINT32_MAX, &out->nodes, error);
 	if (span_is(key, "node_gpus"))
 		return parse_number(value, 0, COUNT_MAX, &out->node_gpus, error);
-	if (span_is(key, "gpus")) {
-		out->gpus_known = true;
-		return parse_number(value, 0, COUNT_MAX, &out->gpus, error);
-	}
 	return 0; /* from a later release, installed while the job ran */
 }
 
@@ -109,8 +105,6 @@ int record_write(const char *state_dir, const char *node, uint32_t job_id,
 	write_string(&content, "account", record->account);
 	text_printf(&content, "nodes=%" PRIu64 "\n", record->nodes);
 	text_printf(&content, "node_gpus=%" PRIu64 "\n", record->node_gpus);
-	if (record->gpus_known)
-		text_printf(&content, "gpus=%" PRIu64 "\n", record->gpus);
 	text_add(&content, "\n");
 	if (record->report)
 		gpu_report_write(record->report, &content);

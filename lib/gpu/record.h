@@ -9,8 +9,6 @@ struct record {
 	char *partition, *account; /* NULL if Slurm gave none */
 	uint64_t nodes;		   /* the job's; 0 if unknown */
 	uint64_t node_gpus;	   /* the job's GPUs on this node */
-	uint64_t gpus;		   /* on all its nodes; 0 if none, or if the prolog can't tell */
-	bool gpus_known;
 	struct gpu_report *report; /* NULL if nothing was checked */
 };
 

@@ -53,16 +53,14 @@ static void describe_job(struct arrival *arrival)
 	record->account = (char *)env_get(env, "SLURM_JOB_ACCOUNT");
 	if (gpu_selection_of_job(env, &arrival->selection))
 		record->node_gpus = gpu_selection_count(&arrival->selection);
+	read_number(env, "SLURM_JOB_NUM_NODES", &record->nodes);
 	/* A node sees only its own share, which may differ from the others'. */
-	record->gpus_known =
-		read_number(env, "SLURM_JOB_NUM_NODES", &record->nodes) && record->nodes == 1;
-	record->gpus = record->gpus_known ? record->node_gpus : 0;
 	arrival->selectors = (struct selectors){
 		record->partition,
 		record->account,
 		.uid_known = read_number(env, "SLURM_JOB_UID", &uid),
 		.min_gpus = record->node_gpus,
-		.max_gpus = record->gpus_known ? record->node_gpus : COUNT_MAX,
+		.max_gpus = record->nodes == 1 ? record->node_gpus : COUNT_MAX,
 		.gpus_known = true,
 	};
 	arrival->selectors.uid = (uid_t)uid;

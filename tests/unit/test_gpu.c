@@ -204,7 +204,7 @@ TEST(a_report_survives_its_text_form_and_no_part_of_one_passes)
 TEST(a_record_is_kept_by_node_and_job_where_users_cannot_change_it)
 {
 	char dir[] = "/tmp/trainrig-record.XXXXXX", node[64], path[80];
-	struct record in = { "gpu", "a\nb", 1, 2, 2, true, &report }, out;
+	struct record in = { "gpu", "a\nb", 1, 2, &report }, out;
 	struct error error;
 	mode_t mask = umask(077);
 	struct stat info;
@@ -218,7 +218,7 @@ TEST(a_record_is_kept_by_node_and_job_where_users_cannot_change_it)
 	assert_true(stat(node, &info) == 0 && (info.st_mode & 0777) == 0755);
 	assert_int_equal(record_read(dir, "n1", 7, &out, &error), 0);
 	assert_string_equal(out.partition, "gpu");
-	assert_true(out.gpus_known && out.gpus == 2 && out.nodes == 1 && out.report->count == 2);
+	assert_true(out.node_gpus == 2 && out.nodes == 1 && out.report->count == 2);
 	record_free(&out);
 
 	assert_true(record_read(dir, "n2", 7, &out, &error) < 0 && errno == ENOENT);
@@ -229,7 +229,7 @@ TEST(a_record_is_kept_by_node_and_job_where_users_cannot_change_it)
 
 	assert_int_equal(record_write(dir, "n1", 7, &(struct record){ 0 }, &error), 0);
 	assert_int_equal(record_read(dir, "n1", 7, &out, &error), 0);
-	assert_true(!out.partition && !out.report && !out.gpus_known);
+	assert_true(!out.partition && !out.report && !out.nodes);
 	assert_int_equal(truncate(path, 5), 0);
 	assert_true(record_read(dir, "n1", 7, &out, &error) < 0 && errno == EINVAL);
 	record_remove(dir, "n1", 7);
