@@ -133,6 +133,14 @@ static uint64_t visible_gpus(const struct reading *reading)
 	return step->gpus_per_node;
 }
 
+static bool script_hides_gpus(const struct trail *trail)
+{
+	struct span visible = shell_getenv(trail->shell, "CUDA_VISIBLE_DEVICES");
+
+	return script_sets(trail, "CUDA_VISIBLE_DEVICES") && visible.at &&
+	       (!visible.length || span_is(visible, "-1"));
+}
+
 /* ARGS are the launcher's, or with no launcher the program and its own. */
 static void check_launch(const struct trail *trail, const struct launcher *launcher,
 			 struct words args)
@@ -145,7 +153,8 @@ static void check_launch(const struct trail *trail, const struct launcher *launc
 		struct launch_site site = { &reading->job, &reading->step,
 					    reading->has_company || trail->command->background,
 					    script_sets(trail, "CUDA_VISIBLE_DEVICES") ||
-						    script_sets(trail, "ROCR_VISIBLE_DEVICES") };
+						    script_sets(trail, "ROCR_VISIBLE_DEVICES"),
+					    script_hides_gpus(trail) };
 
 		launch = launch_read(launcher, args, trail->shell,
 				     site.picks_gpus ? 0 : visible_gpus(reading));

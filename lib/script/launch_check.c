@@ -159,6 +159,7 @@ void launch_check(const struct launch *launch, const struct launch_site *site, s
 		return;
 	if (!check_copies(launch, site, out))
 		check_nodes(launch, site, out);
-	check_processes(launch, site, out);
+	if (!has(launch, LAUNCH_NO_GPUS) && !site->hides_gpus)
+		check_processes(launch, site, out);
 	check_node_rank(launch, site, out);
 }

@@ -26,6 +26,7 @@ static const struct launcher launchers[] = {
 	    { "num_processes", LAUNCH_TOTAL },
 	    { "machine_rank", LAUNCH_NODE_RANK },
 	    { "rdzv_backend", LAUNCH_BACKEND },
+	    { "cpu", LAUNCH_NO_GPUS },
 	    { "config_file", LAUNCH_ELSEWHERE } } },
 	{ "deepspeed",
 	  "deepspeed",

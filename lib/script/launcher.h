@@ -13,6 +13,7 @@ enum launch_option {
 	LAUNCH_NODE_RANK,
 	LAUNCH_BACKEND,
 	LAUNCH_STANDALONE,
+	LAUNCH_NO_GPUS,
 	LAUNCH_ELSEWHERE, /* a file or a filter that may give any of the above */
 	LAUNCH_OPTION_COUNT
 };
@@ -68,6 +69,7 @@ struct launch_site {
 	const struct step *job, *step;
 	bool has_company; /* other steps may be running, and may bring nodes of their own */
 	bool picks_gpus;  /* the script chooses each task's GPUs itself */
+	bool hides_gpus;  /* and has chosen none */
 };
 
 /* Adds a finding, which doesn't yet say where, for each way that LAUNCH doesn't fit. */

@@ -126,6 +126,15 @@ TEST(more_nodes_or_ranks_than_there_are)
 	silent(TWO_NODES, "#SBATCH hetjob\nsrun torchrun --nnodes 4 --nproc_per_node 16 t.py");
 }
 
+TEST(ranks_on_the_cpu_need_no_gpu)
+{
+	expect("gres=gpu:1", "CUDA_VISIBLE_DEVICES=0 torchrun --nproc_per_node 4 t.py",
+	       "script.processes", NULL);
+	silent("gres=gpu:1", "CUDA_VISIBLE_DEVICES= torchrun --nproc_per_node 4 t.py");
+	silent("gres=gpu:1", "export CUDA_VISIBLE_DEVICES=-1; torchrun --nproc_per_node 4 t.py");
+	silent("nodes=1 gres=gpu:1", "accelerate launch --cpu --num_processes 4 t.py");
+}
+
 TEST(one_node_rank_for_all)
 {
 	expect(TWO_NODES, "srun torchrun --nnodes 2 --node_rank $SLURM_NODEID t.py",
@@ -332,6 +341,7 @@ int main(void)
 	const struct CMUnitTest group[] = {
 		cmocka_unit_test(a_launcher_once_per_gpu),
 		cmocka_unit_test(more_nodes_or_ranks_than_there_are),
+		cmocka_unit_test(ranks_on_the_cpu_need_no_gpu),
 		cmocka_unit_test(one_node_rank_for_all),
 		cmocka_unit_test(lightning_needs_a_task_for_each_device),
 		cmocka_unit_test(megatron),
