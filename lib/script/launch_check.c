@@ -72,6 +72,13 @@ static bool check_copies(const struct launch *launch, const struct launch_site *
 	return true;
 }
 
+/* A script's only launcher would be rank 0. With another rank, other jobs bring the rest. */
+static bool joins_other_jobs(const struct launch *launch, const struct launch_site *site)
+{
+	return site->step->kind == STEP_BATCH && site->job->nodes == 1 &&
+	       has(launch, LAUNCH_NODE_RANK) && !streq(launch->given[LAUNCH_NODE_RANK].value, "0");
+}
+
 /* Launchers that aren't plain can reach the job's other nodes themselves, by ssh. */
 static void check_nodes(const struct launch *launch, const struct launch_site *site,
 			struct findings *out)
@@ -81,7 +88,7 @@ static void check_nodes(const struct launch *launch, const struct launch_site *s
 	bool alone = launch->launcher->traits & LAUNCHER_PLAIN && !site->has_company;
 	uint64_t wanted = launch->min_nodes;
 
-	if (wanted < 2 || step->kind == STEP_UNKNOWN)
+	if (wanted < 2 || step->kind == STEP_UNKNOWN || joins_other_jobs(launch, site))
 		return;
 	if (job->nodes && wanted > job->nodes &&
 	    (step->kind == STEP_BATCH ? !site->has_company : step->tasks_per_node == 1))

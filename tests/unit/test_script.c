@@ -126,6 +126,14 @@ TEST(more_nodes_or_ranks_than_there_are)
 	silent(TWO_NODES, "#SBATCH hetjob\nsrun torchrun --nnodes 4 --nproc_per_node 16 t.py");
 }
 
+TEST(each_job_of_an_array_may_be_one_node_of_a_run)
+{
+	expect("nodes=1", "torchrun --nnodes 4 --node_rank $SLURM_NODEID t.py", "script.nodes",
+	       "the job has 1");
+	silent("nodes=1", "torchrun --nnodes 4 --node_rank $SLURM_ARRAY_TASK_ID t.py");
+	silent("nodes=1", "torchrun --nnodes 2 --node_rank 1 --master_addr other t.py");
+}
+
 TEST(ranks_on_the_cpu_need_no_gpu)
 {
 	expect("gres=gpu:1", "CUDA_VISIBLE_DEVICES=0 torchrun --nproc_per_node 4 t.py",
@@ -341,6 +349,7 @@ int main(void)
 	const struct CMUnitTest group[] = {
 		cmocka_unit_test(a_launcher_once_per_gpu),
 		cmocka_unit_test(more_nodes_or_ranks_than_there_are),
+		cmocka_unit_test(each_job_of_an_array_may_be_one_node_of_a_run),
 		cmocka_unit_test(ranks_on_the_cpu_need_no_gpu),
 		cmocka_unit_test(one_node_rank_for_all),
 		cmocka_unit_test(lightning_needs_a_task_for_each_device),
