@@ -16,6 +16,13 @@ struct ranks {
 	const struct argument *by_nodes, *by_share, *by_total;
 };
 
+/* A lone process may as well convert a checkpoint to the sizes that it is given. */
+static bool may_be_a_tool(const struct run *run)
+{
+	return run->step->tasks == 1 && !run_needs_config(run->training) &&
+	       !training_has(run->training, SENSE_TRAINS);
+}
+
 static struct ranks count_ranks(const struct run *run)
 {
 	const struct launch *launch = run->launch;
@@ -39,7 +46,8 @@ static struct ranks count_ranks(const struct run *run)
 	if (run->stated_world && run->stated_world != step->tasks)
 		return (struct ranks){ run->stated_world };
 	/* A task count alone is never the world: there must be a task for each GPU. */
-	if (step->kind == STEP_SRUN && step->tasks == times(step->nodes, step->gpus_per_node))
+	if (step->kind == STEP_SRUN && step->tasks == times(step->nodes, step->gpus_per_node) &&
+	    !may_be_a_tool(run))
 		return (struct ranks){ step->tasks, step->nodes, step->gpus_per_node };
 	return (struct ranks){ run->stated_world };
 }

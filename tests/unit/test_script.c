@@ -244,6 +244,14 @@ TEST(megatrons_escape_hatches)
 	silent(PER_GPU, "#SBATCH --export=NONE\nsrun python x.py " TP "${FROM_SHELL:-3}");
 }
 
+TEST(one_task_is_a_world_only_if_it_trains)
+{
+	expect("nodes=1 gres=gpu:1", "srun python x.py " TP "8 --train-iters 9", "layout.world",
+	       "1 rank");
+	silent("nodes=1 gres=gpu:1", "srun python convert.py " TP "8");
+	silent("nodes=1 gres=gpu:1", "srun python export.py model.tensor_model_parallel_size=4");
+}
+
 TEST(a_hole_in_a_value_hides_nothing_else)
 {
 	expect(TWO_NODES, MEGATRON "--save $WORK/out --data-path $(cat list) " TP "3",
@@ -355,6 +363,7 @@ int main(void)
 		cmocka_unit_test(lightning_needs_a_task_for_each_device),
 		cmocka_unit_test(megatron),
 		cmocka_unit_test(megatrons_escape_hatches),
+		cmocka_unit_test(one_task_is_a_world_only_if_it_trains),
 		cmocka_unit_test(a_hole_in_a_value_hides_nothing_else),
 		cmocka_unit_test(overrides_and_torchtitan),
 		cmocka_unit_test(a_deepspeed_file_that_the_script_writes),
