@@ -109,6 +109,21 @@ static void check_nodes(const struct launch *launch, const struct launch_site *s
 				launch->launcher->name, wanted);
 }
 
+/* However Slurm spreads the GPUs of --gpus, no node gets more than all of them. */
+static void check_job_total(const struct launch *launch, const struct step *job,
+			    struct findings *out)
+{
+	uint64_t total = argument_count(&launch->given[LAUNCH_TOTAL]);
+	uint64_t ranks = total ? total : launch->per_node;
+
+	if (job->job_gpus && ranks > job->job_gpus && !job->whole_nodes)
+		findings_add(
+			out, &script_rules[SCRIPT_PROCESSES],
+			"%s starts " N " ranks in a job with " N " GPU%s; try %s",
+			launch->launcher->name, ranks, job->job_gpus, plural(job->job_gpus),
+			SPELLED(launch, total ? LAUNCH_TOTAL : LAUNCH_PER_NODE, job->job_gpus));
+}
+
 static void check_processes(const struct launch *launch, const struct launch_site *site,
 			    struct findings *out)
 {
@@ -126,6 +141,8 @@ static void check_processes(const struct launch *launch, const struct launch_sit
 		findings_add(out, rule, "%s starts " N " ranks in a job with " N " GPU%s; try %s",
 			     launch->launcher->name, total, all_gpus, plural(all_gpus),
 			     SPELLED(launch, LAUNCH_TOTAL, all_gpus));
+	else if (!gpus && site->step->kind != STEP_UNKNOWN)
+		check_job_total(launch, site->job, out);
 }
 
 /* Other backends hand out the ranks themselves, and ignore the option. */

@@ -42,6 +42,7 @@ struct step step_of_shape(const struct shape *shape, uint64_t site_per_node, boo
 {
 	struct extent extent = extent_of(shape, site_per_node);
 	struct step step = { STEP_SRUN, .gpus_per_node = extent.per_node,
+			     .job_gpus = shape_count(shape, RESOURCE_GPUS) ? extent.max_gpus : 0,
 			     .gpus_per_task = extent.per_task,
 			     .whole_nodes = shape->value[RESOURCE_EXCLUSIVE] != NULL };
 	uint64_t tasks = shape_count(shape, RESOURCE_NTASKS);

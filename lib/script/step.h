@@ -18,6 +18,7 @@ struct step {
 	uint64_t nodes, tasks;
 	uint64_t tasks_per_node; /* on the fullest node, at least */
 	uint64_t gpus_per_node;	 /* at most */
+	uint64_t job_gpus;	 /* on all the job's nodes, where it asked by --gpus */
 	uint64_t gpus_per_task;	 /* where each task is shown only its own */
 	bool tasks_asked;	 /* the task count was requested, and isn't Slurm's default */
 	bool total_asked;	 /* by --ntasks, which a fix must then change too */

@@ -126,6 +126,17 @@ TEST(more_nodes_or_ranks_than_there_are)
 	silent(TWO_NODES, "#SBATCH hetjob\nsrun torchrun --nnodes 4 --nproc_per_node 16 t.py");
 }
 
+TEST(more_ranks_than_a_total_of_gpus)
+{
+	expect("gpus=2", "torchrun --nproc_per_node=4 t.py", "script.processes",
+	       "4 ranks in a job with 2 GPUs; try --nproc_per_node=2");
+	expect("gpus=2", "srun accelerate launch --num_processes 4 t.py", "script.processes",
+	       "try --num_processes 2");
+	silent("gpus=2", "#SBATCH hetjob\nsrun torchrun --nproc_per_node=4 t.py");
+	silent("gpus=4", "torchrun --nproc_per_node=4 t.py");
+	silent("gpus=2 exclusive", "torchrun --nproc_per_node=4 t.py");
+}
+
 TEST(each_job_of_an_array_may_be_one_node_of_a_run)
 {
 	expect("nodes=1", "torchrun --nnodes 4 --node_rank $SLURM_NODEID t.py", "script.nodes",
@@ -357,6 +368,7 @@ int main(void)
 	const struct CMUnitTest group[] = {
 		cmocka_unit_test(a_launcher_once_per_gpu),
 		cmocka_unit_test(more_nodes_or_ranks_than_there_are),
+		cmocka_unit_test(more_ranks_than_a_total_of_gpus),
 		cmocka_unit_test(each_job_of_an_array_may_be_one_node_of_a_run),
 		cmocka_unit_test(ranks_on_the_cpu_need_no_gpu),
 		cmocka_unit_test(one_node_rank_for_all),
