@@ -76,6 +76,15 @@ TEST(follows_assignments_and_quoting)
 	expect("a=1; run <<E\nx $a \\$a\nE\nrun <<'E'\n$a\nE\n", "[x 1 $a\n] [$a\n]");
 }
 
+TEST(read_keeps_a_whole_document)
+{
+	expect("b=2; read -r -d '' a <<E || true\n  x $b\ny \nE\nrun \"$a\"", "[x 2\ny]");
+	expect("read -rd '' a <<E\nx --to=$(y)\nE\nrun \"$a\"", "[x --to=?]");
+	expect("read -rd '' a <<E\nx $(y)\nE\nrun \"$a\"", "[?]");
+	expect("IFS= read -rd '' a <<<x; read -d '' b <<<x; read -rd '' c <<<x <f; run $a $b $c",
+	       "[?][?][?]");
+}
+
 TEST(a_child_shell_sees_exported_variables_alone)
 {
 	expect("a=1; export b=2; c=3 bash -c 'run $a $b $c; b=4'; run $b $c", "[?][2][3] [2][?]");
@@ -158,6 +167,7 @@ int main(void)
 {
 	const struct CMUnitTest group[] = {
 		cmocka_unit_test(follows_assignments_and_quoting),
+		cmocka_unit_test(read_keeps_a_whole_document),
 		cmocka_unit_test(a_child_shell_sees_exported_variables_alone),
 		cmocka_unit_test(leaves_unknown_what_it_cannot_prove),
 		cmocka_unit_test(keeps_what_a_branch_or_subshell_cannot_change),

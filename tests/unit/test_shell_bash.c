@@ -51,6 +51,7 @@ static const char *const statements[] = {
 	"let \"%M += 2\"",
 	": ${%V:=%P}",
 	"read -r %V <<<%W",
+	"read -r -d '' %V <<END\n %D \\\n%D\nEND\n:",
 	"printf -v %V %%s %W",
 	"%V=%W true",
 	"eval '%V=$%V'",
@@ -91,7 +92,7 @@ static const char *const statements[] = {
 	"%T && exit 0",
 	"trap 'e=9' DEBUG",
 };
-#define FLAT_STATEMENTS 57
+#define FLAT_STATEMENTS 58
 
 static const char *const rare_statements[] = {
 	"IFS=,",

@@ -25,6 +25,39 @@ static void blur_names(struct shell *shell, struct call call)
 		shell_forget(shell);
 }
 
+/* Trims TEXT as read does. False where a hole at one end, if empty, would bare further blanks. */
+static bool trim_document(struct span *text)
+{
+	const char *start = text->at, *end = start + text->length;
+
+	while (start < end && is_blank(*start))
+		start++;
+	while (start < end && is_blank(end[-1]))
+		end--;
+	*text = (struct span){ start, (size_t)(end - start) };
+	while (start < end && is_mark(*start))
+		start++;
+	while (start < end && is_mark(end[-1]))
+		end--;
+	return start == end || (!is_blank(*start) && !is_blank(end[-1]));
+}
+
+bool run_whole_read(struct shell *shell, const struct fields *words, const char *input)
+{
+	const char *const *word = words->items;
+	const size_t count = words->count;
+	struct span text = span_of(input), name = span_of(word[count - 1]);
+	bool raw_to_the_end = (count == 4 && streq(word[1], "-rd")) ||
+			      (count == 5 && streq(word[1], "-r") && streq(word[2], "-d"));
+
+	if (!input || !streq(word[0], "read") || !raw_to_the_end || word[count - 2][0] ||
+	    !name.length || name_length(name) != name.length || !default_separators(shell) ||
+	    !trim_document(&text))
+		return false;
+	variable_set(shell, name, shell_copy(shell, text));
+	return true;
+}
+
 static void run_printf(struct shell *shell, struct call call)
 {
 	const char *joined = call.count ? after_prefix(call.args[0], "-v") : NULL;

@@ -17,7 +17,7 @@ static void emit_byte(struct expansion *expansion, char c)
 	text_append(&expansion->shell->buffer, &c, 1);
 }
 
-static bool default_separators(struct shell *shell)
+bool default_separators(struct shell *shell)
 {
 	struct value ifs = variable_get(shell, span_of("IFS"));
 

@@ -226,7 +226,8 @@ static bool is_function(struct shell *shell, const char *name)
 	return variable_find(shell, span_of(name))->is_function;
 }
 
-static void report(struct shell *shell, const struct node *node, const struct fields *words)
+/* Returns the text that the command is given to read, or NULL. */
+static const char *report(struct shell *shell, const struct node *node, const struct fields *words)
 {
 	struct shell_command command = { words->items, words->count, node->line };
 	const struct flow *flow = &shell->flow;
@@ -245,6 +246,7 @@ static void report(struct shell *shell, const struct node *node, const struct fi
 	scope_end(shell, scope);
 	if (shell->end != SHELL_FINISHED)
 		shell_stop(shell, shell->end);
+	return command.input;
 }
 
 void report_redirects(struct shell *shell, const struct node *node)
@@ -256,9 +258,10 @@ void report_redirects(struct shell *shell, const struct node *node)
 }
 
 static void follow_effects(struct shell *shell, const struct node *node, const struct fields *words,
-			   bool computed)
+			   const char *input, bool computed)
 {
 	const char *name = words->items[0];
+	bool only_input = node->redirects && !node->redirects->next && !node->assignments;
 
 	if (is_function(shell, name)) {
 		shell->flow.may_be_over |= shell->functions_end;
@@ -266,7 +269,7 @@ static void follow_effects(struct shell *shell, const struct node *node, const s
 			shell_forget(shell);
 	} else if (streq(name, SHELL_UNKNOWN) || (node->assignments && streq(name, "eval"))) {
 		shell_forget(shell);
-	} else {
+	} else if (!only_input || !run_whole_read(shell, words, input)) {
 		run_builtin(shell, words->items, words->count, computed);
 	}
 }
@@ -295,8 +298,7 @@ void run_simple(struct shell *shell, const struct node *node)
 		report_redirects(shell, node);
 		return;
 	}
-	report(shell, node, &words);
-	follow_effects(shell, node, &words, computed);
+	follow_effects(shell, node, &words, report(shell, node, &words), computed);
 	/* If the words may all be empty, the assignments may be the shell's own. */
 	if (streq(words.items[0], SHELL_UNKNOWN_TAME))
 		for (const struct word *word = node->assignments; word; word = word->next)

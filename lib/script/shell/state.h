@@ -83,6 +83,9 @@ void expand_fields(struct shell *shell, const struct part *parts, struct fields 
 const char *expand_string(struct shell *shell, const struct part *parts);
 const char *expand_assigned(struct shell *shell, const struct part *parts);
 
+/* True if IFS is known to be bash's own. */
+bool default_separators(struct shell *shell);
+
 /* For text that bash may never expand, or expands in a child: what it assigns is unknown. */
 const char *expand_perhaps(struct shell *shell, const struct part *operand);
 
@@ -102,6 +105,9 @@ void report_redirects(struct shell *shell, const struct node *node);
 
 /* builtins.c: what a builtin does to the shell. COMPUTED says that its words hold expansions. */
 void run_builtin(struct shell *shell, const char *const *words, size_t count, bool computed);
+
+/* Follows `read -r -d '' NAME <<END`, which keeps a whole document. False for anything else. */
+bool run_whole_read(struct shell *shell, const struct fields *words, const char *input);
 
 /* flow.c */
 void run_list(struct shell *shell, const struct node *list);
