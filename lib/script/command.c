@@ -141,6 +141,28 @@ static bool script_hides_gpus(const struct trail *trail)
 	       (!visible.length || span_is(visible, "-1"));
 }
 
+/* With one of these the command only prints, or simulates its ranks, so it needs no resources. */
+static bool is_rehearsal(struct words args)
+{
+	static const char *const switches[] = { "help", "fake_process_group", NULL };
+	static const char *const simulated[] = { "fake_backend", "local_tensor", NULL };
+
+	for (size_t i = 0; i < args.count; i++) {
+		struct argument argument;
+
+		if (!after_prefix(args.at[i], "--"))
+			continue;
+		argument = argument_of(args.at[i]);
+		if (!argument.value && i + 1 < args.count)
+			argument.value = args.at[i + 1];
+		if (name_among(key_name(argument.key), switches) ||
+		    (span_is(argument.key, "--comm.mode") && argument.value &&
+		     name_among(span_of(argument.value), simulated)))
+			return true;
+	}
+	return false;
+}
+
 /* ARGS are the launcher's, or with no launcher the program and its own. */
 static void check_launch(const struct trail *trail, const struct launcher *launcher,
 			 struct words args)
@@ -149,6 +171,8 @@ static void check_launch(const struct trail *trail, const struct launcher *launc
 	struct launch launch = { .program = args };
 	struct findings found = { 0 };
 
+	if (is_rehearsal(args))
+		return;
 	if (launcher) {
 		struct launch_site site = { &reading->job, &reading->step,
 					    reading->has_company || trail->command->background,

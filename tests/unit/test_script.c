@@ -154,6 +154,20 @@ TEST(ranks_on_the_cpu_need_no_gpu)
 	silent("nodes=1 gres=gpu:1", "accelerate launch --cpu --num_processes 4 t.py");
 }
 
+TEST(a_rehearsal_needs_no_resources)
+{
+	expect(TWO_NODES, "srun --ntasks-per-node=8 deepspeed t.py", "script.launcher", NULL);
+	silent(TWO_NODES, "srun --ntasks-per-node=8 deepspeed --help");
+	expect(TWO_NODES,
+	       "torchrun -m torchtitan.train --parallelism.tensor_parallel_degree 8 --comm.mode "
+	       "default",
+	       "layout.world", NULL);
+	silent(TWO_NODES, "torchrun -m torchtitan.train --parallelism.tensor_parallel_degree 8 "
+			  "--comm.mode fake_backend");
+	silent(TWO_NODES, "torchrun -m torchtitan.train --parallelism.tensor_parallel_degree 8 "
+			  "--comm.mode=local_tensor");
+}
+
 TEST(one_node_rank_for_all)
 {
 	expect(TWO_NODES, "srun torchrun --nnodes 2 --node_rank $SLURM_NODEID t.py",
@@ -371,6 +385,7 @@ int main(void)
 		cmocka_unit_test(more_ranks_than_a_total_of_gpus),
 		cmocka_unit_test(each_job_of_an_array_may_be_one_node_of_a_run),
 		cmocka_unit_test(ranks_on_the_cpu_need_no_gpu),
+		cmocka_unit_test(a_rehearsal_needs_no_resources),
 		cmocka_unit_test(one_node_rank_for_all),
 		cmocka_unit_test(lightning_needs_a_task_for_each_device),
 		cmocka_unit_test(megatron),
