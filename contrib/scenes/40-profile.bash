@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-# shellcheck disable=SC2154  # contrib/demo sets top
+# needs: contrib/setup/pytorch
 cat >train.py <<'END'
 import torch
 
