@@ -46,7 +46,8 @@ static void register_options(spank_t spank)
 					       .val = id,
 					       .cb = take_option };
 
-		text_printf(&usage, "[trainrig] %s", row->help);
+		text_add(&usage, "[trainrig] ");
+		text_add(&usage, row->help);
 		option.usage = (char *)text_string(&usage);
 		spank_option_register(spank, &option); /* which copies it */
 		text_free(&usage);

@@ -134,7 +134,7 @@ static void describe_job(const struct plugin_args *args, const struct options *t
 	own = options_given(&job->options);
 	client_read_shape(&job->shape);
 	/* Set before a step inherits, since one that takes its job's shape has no components. */
-	job->shape.heterogeneous = components > 1 || (own && hetjob_on_command_line());
+	job->shape.heterogeneous = components > 1 || (own && is_srun() && hetjob_on_command_line());
 	if (own & BIT(OPTION_CONFIG))
 		config_files_read(args->helper, job);
 	apply_here(&hidden);
@@ -185,8 +185,8 @@ static void pass_on(spank_t spank, const struct job *job, struct env_changes *ch
 static void judge(struct job *job, struct verdict *verdict)
 {
 	evaluate(job, verdict);
-	if (verdict->would_refuse.length && is_sbatch() && !job->shape.heterogeneous &&
-	    hetjob_in_script()) {
+	if (verdict->would_refuse.length && !is_srun() && !job->shape.heterogeneous &&
+	    (hetjob_on_command_line() || (is_sbatch() && hetjob_in_script()))) {
 		verdict_free(verdict);
 		job->shape.heterogeneous = true;
 		evaluate(job, verdict);

@@ -8,12 +8,13 @@
 
 struct quoted carried_option_name(int id)
 {
-	struct quoted name;
+	static const char prefix[] = CARRIED_PREFIX "_SLURM_SPANK_OPTION_trainrig_";
+	struct quoted name = { 0 };
+	char *end = mempcpy(name.text, prefix, strlen(prefix));
 
-	snprintf(name.text, sizeof(name.text), CARRIED_PREFIX "_SLURM_SPANK_OPTION_trainrig_%s",
-		 option_table[id].name);
-	for (char *dash = name.text; (dash = strchr(dash, '-'));)
-		*dash = '_';
+	/* Every client and step does this for every option, so it is not left to snprintf(). */
+	for (const char *c = option_table[id].name; *c; c++)
+		*end++ = (char)(*c == '-' ? '_' : *c);
 	return name;
 }
 
