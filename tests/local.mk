@@ -16,6 +16,11 @@ tests_mock_test_plugin_LDFLAGS = $(mock_ldflags)
 test_tools += tests/bench/engine_bench
 check_LTLIBRARIES += tests/bench/empty_plugin.la
 tests_bench_empty_plugin_la_LDFLAGS = $(test_module_ldflags)
+check_LTLIBRARIES += tests/bench/floor_plugin.la
+tests_bench_floor_plugin_la_SOURCES = tests/bench/empty_plugin.c
+tests_bench_floor_plugin_la_CPPFLAGS = $(AM_CPPFLAGS) -DFLOOR
+tests_bench_floor_plugin_la_LDFLAGS = $(test_module_ldflags)
+tests_bench_floor_plugin_la_LIBADD = $(INIPARSER_LIBS)
 
 # These directories go into the tarball whole, less what a build in the source tree leaves there.
 dist-hook:

@@ -42,7 +42,7 @@ int main(void)
 		"refusal with fixes at 131,072 GPUs",
 		HUGE "--train-tp=8 --train-pp=12 --train-global-batch=16384 --train-micro-batch=2");
 	report_refusal(
-		"the same with six framework rules broken", HUGE
+		"the same with several framework rules broken", HUGE
 		"--train-framework=megatron --train-tp=12 --train-pp=12 --train-cp=3 --train-ep=48 "
 		"--train-vpp=5 --train-global-batch=20160 --train-micro-batch=3 "
 		"--train-model=layers=128,heads=128,kv_heads=8,seq=131072,experts=256");
