@@ -153,10 +153,10 @@ static bool is_rehearsal(struct words args)
 		if (!after_prefix(args.at[i], "--"))
 			continue;
 		argument = argument_of(args.at[i]);
-		if (!argument.value && i + 1 < args.count)
-			argument.value = args.at[i + 1];
+		if (!argument.value)
+			argument.value = i + 1 < args.count ? args.at[i + 1] : "";
 		if (name_among(key_name(argument.key), switches) ||
-		    (span_is(argument.key, "--comm.mode") && argument.value &&
+		    (span_is(argument.key, "--comm.mode") &&
 		     name_among(span_of(argument.value), simulated)))
 			return true;
 	}
