@@ -98,6 +98,7 @@ under_torchrun() {
 		sleep 0.1
 	done
 	expect_traces "batch/step3 rank 0: 3 4"
+	sleep 2 # slurmd refuses a job in the second in which it killed it
 	slurm scontrol update job="$(cat job.id)" StartTime=now
 	wait_for_job "$(cat job.id)"
 	run "$NEWEST" "$SCRIPTS/traces.py" trainrig-traces
