@@ -119,8 +119,9 @@ static unsigned frozen_figures(const struct subject *subject)
 static void add_fixes(const struct subject *subject, struct text *out)
 {
 	const struct ranks *ranks = &subject->ranks;
-	struct fix_request request = { &subject->layout, subject->layout.framework->refuses,
-				       frozen_figures(subject) };
+	struct fix_request request = { .layout = &subject->layout,
+				       .rules = subject->layout.framework->refuses,
+				       .frozen = frozen_figures(subject) };
 	struct fix fixes[FIXES_MAX];
 	size_t count;
 
