@@ -75,7 +75,6 @@ static void describe_job(spank_t spank, struct step *step)
 
 static void check_gpus(spank_t spank, const struct plugin_args *args, struct step *step)
 {
-	struct findings elsewhere = { 0 };
 	struct declared declared;
 	struct settings settings;
 	bool has_needs;
@@ -83,8 +82,7 @@ static void check_gpus(spank_t spank, const struct plugin_args *args, struct ste
 	job_settings(&step->job, &settings);
 	if (settings.mode == MODE_OFF)
 		return;
-	options_read(&step->job.options, &declared, &elsewhere);
-	findings_free(&elsewhere);
+	options_read(&step->job.options, &declared, NULL);
 	has_needs = declared.text[OPTION_GPU] || declared.text[OPTION_TMA];
 	gpu_check_step(spank, args, &settings.gpu, has_needs ? &declared.needs : NULL,
 		       step->has_record ? &step->record : NULL, step->job.env, &step->job.known);

@@ -59,13 +59,11 @@ static bool read_file(const char *helper, const char *path, struct job *job)
 void config_files_read(const char *helper, struct job *job)
 {
 	const char *directory = job->shape.value[RESOURCE_CHDIR];
-	struct findings elsewhere = { 0 };
 	struct declared declared;
 	struct span rest, item;
 	bool answering = true;
 
-	options_read(&job->options, &declared, &elsewhere);
-	findings_free(&elsewhere);
+	options_read(&job->options, &declared, NULL);
 	rest = span_of(declared.text[OPTION_CONFIG]);
 	job->config = (struct layout){ 0 };
 	/* After one time-out the rest would probably stall too, and sbatch must not hang. */

@@ -147,11 +147,11 @@ void options_read(const struct options *options, struct declared *out, struct fi
 	for (int id = 0; id < OPTION_COUNT; id++) {
 		const char *value = options->value[id];
 
-		if (value && read_option(id, value, out, &error) < 0)
+		if (!value || read_option(id, value, out, &error) == 0)
+			out->text[id] = value;
+		else if (findings)
 			findings_add(findings, &job_rules[RULE_OPTION_VALUE], "--%s=%s: %s",
 				     option_table[id].name, QUOTE(value), error.text);
-		else
-			out->text[id] = value;
 	}
 }
 

@@ -50,7 +50,8 @@ void options_set(struct options *options, int id, const char *value);
 /* The set of options that are present. */
 unsigned options_given(const struct options *options);
 
-/* Reads every option. Each malformed one is left out, with an option.value finding. */
+/* Reads every option. Each malformed one is left out, with an option.value finding unless FINDINGS
+ * is NULL. */
 void options_read(const struct options *options, struct declared *out, struct findings *findings);
 
 void options_free(struct options *options);

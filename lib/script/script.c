@@ -123,13 +123,11 @@ static void begin(struct reading *reading, const struct script_request *request,
 		  struct findings *out)
 {
 	const struct job *job = request->job;
-	struct findings malformed = { 0 };
 	struct declared declared;
 
 	*reading = (struct reading){ request, .out = out };
 	evaluate(job, &reading->verdict);
-	options_read(&job->options, &declared, &malformed);
-	findings_free(&malformed);
+	options_read(&job->options, &declared, NULL);
 	reading->declared = declared.layout;
 	reading->job = step_of_shape(&job->shape, reading->verdict.settings.gpus_per_node,
 				     request->complete);
