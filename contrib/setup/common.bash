@@ -37,6 +37,19 @@ cached() {
 	) 9>"$dir.lock"
 }
 
+find_conda() { command -v micromamba || command -v mamba || command -v conda; }
+
+# conda_create DIR PACKAGE...: installs from conda-forge alone. With no client, the status is 3.
+conda_create() {
+	local conda
+	if ! conda=$(find_conda); then
+		say "$2 comes from conda-forge, which needs micromamba, mamba or conda"
+		return 3
+	fi
+	say "Installing ${*:2} into $1"
+	"$conda" create -q -y -p "$1" --override-channels -c conda-forge "${@:2}"
+}
+
 # venv_over PYTHON DIR: makes a virtual environment in DIR that also sees PYTHON's packages.
 # --system-site-packages would miss those of a PYTHON that is itself in a virtual environment.
 venv_over() {
