@@ -12,6 +12,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #define OUTPUT_DEFAULT ((size_t)1 << 20)
 #define KILL_GRACE_US 250000

@@ -146,7 +146,7 @@ static uint64_t stepped_layers(struct counter *counter, uint64_t layers)
 
 	counter->failed |= !step || (dense && !is_list);
 	for (size_t i = 0; count && is_list && i < json_object_array_length(dense); i++) {
-		const uint64_t layer = json_object_get_uint64(json_object_array_get_idx(dense, i));
+		const uint64_t layer = json_object_get_int64(json_object_array_get_idx(dense, i));
 
 		count -= layer < layers && (layer + 1) % step == 0;
 	}

@@ -84,6 +84,7 @@ static struct value blurred(struct value value)
 
 static struct value inherited(struct shell *shell, const struct variable *variable)
 {
+	static const char marks[] = { MARK_END, MARK_SOFT, MARK_SOFT_SPLIT, MARK_QUOTED, 0 };
 	const struct shell_client *client = shell->client;
 	struct shell_inherited given = client->inherited(client->context, variable->name);
 	struct value value = { .presumed = !given.value,
@@ -102,8 +103,7 @@ static struct value inherited(struct shell *shell, const struct variable *variab
 		return value;
 	}
 	value.text = span_of(given.value);
-	if (strpbrk(given.value,
-		    (const char[]){ MARK_END, MARK_SOFT, MARK_SOFT_SPLIT, MARK_QUOTED, 0 }))
+	if (strpbrk(given.value, marks))
 		value.text = span_of(SHELL_UNKNOWN);
 	shell_charge(shell, value.text.length);
 	value.text = keep(shell, value.text);
