@@ -25,6 +25,8 @@ TRAINRIG_LUA
 PKG_CHECK_MODULES([JSON_C], [json-c >= 0.13])
 PKG_CHECK_MODULES([YAML], [yaml-0.1])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+dnl cmocka 2 deprecates assertions whose replacements cmocka 1 lacks.
+CMOCKA_CFLAGS="$CMOCKA_CFLAGS -DCMOCKA_DISABLE_DEPRECATION_WARNINGS"
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
 AC_CONFIG_FILES([Makefile])
