@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "slurm/partition.h"
 
+#include <slurm/slurm_version.h>
+
 #include "base/child.h"
 
-#define SINFO_TIMEOUT_MS 5000
+#define ANSWER_TIMEOUT_MS 5000
+/* Since 26.05, sinfo prints NO for a partition of whole nodes, and only scontrol shows it. */
+#define NEEDS_SCONTROL (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0))
 
 /* sinfo prints a row for each kind of node in each partition. */
 struct row {
@@ -11,15 +15,13 @@ struct row {
 	bool whole_nodes;
 };
 
-/* NAME has a star after it for the default partition, which is a job's if it WANTS none. */
-static bool is_wanted(struct span name, const char *wanted)
+/* A job that wants no partition gets the default one. */
+static bool is_wanted(struct span name, bool is_default, const char *wanted)
 {
-	const bool is_default = name.length && name.at[name.length - 1] == '*';
 	struct span each;
 
 	if (!wanted)
 		return is_default;
-	name.length -= is_default;
 	while (next_word(&wanted, &each))
 		if (span_equals(each, name))
 			return true;
@@ -50,9 +52,14 @@ static uint64_t count_gpus(struct span gres)
 static bool read_row(struct span line, const char *wanted, struct row *row)
 {
 	struct span name, sizes, sharing, least, most;
+	bool is_default;
 
 	if (!span_next(&line, '|', &name) || !span_next(&line, '|', &sizes) ||
-	    !span_next(&line, '|', &sharing) || !is_wanted(name, wanted))
+	    !span_next(&line, '|', &sharing))
+		return false;
+	is_default = name.length && name.at[name.length - 1] == '*';
+	name.length -= is_default;
+	if (!is_wanted(name, is_default, wanted))
 		return false;
 	*row = (struct row){ 1, count_gpus(line), span_is(sharing, "EXCLUSIVE") };
 	span_split(sizes, '-', &least, &most);
@@ -85,14 +92,47 @@ void partition_read(struct span rows, struct request *request)
 		request_set(request, RESOURCE_NODELIST, "", NULL);
 }
 
+void partition_read_settings(struct span lines, struct request *request)
+{
+	struct span line, word, key, value;
+
+	while (span_next(&lines, '\n', &line)) {
+		struct span name = { 0 };
+		bool is_default = false, whole_nodes = false;
+
+		while (span_next(&line, ' ', &word)) {
+			if (span_split(word, '=', &key, &value) && span_is(key, "PartitionName"))
+				name = value;
+			is_default |= span_is(word, "Default=YES");
+			whole_nodes |=
+				span_is(word, "Exclusive=NODE") || span_is(word, "Exclusive=TOPO");
+		}
+		if (whole_nodes && is_wanted(name, is_default, request->value[RESOURCE_PARTITION]))
+			request->whole_nodes = true;
+	}
+}
+
+static struct span answer_of(const struct child *child)
+{
+	return span_of(child_succeeded(child) ? text_string(&child->output) : NULL);
+}
+
 void partition_ask(char *const *env, struct request *request)
 {
-	static const char sinfo[] = SLURM_BINDIR "/sinfo";
-	const char *const argv[] = { sinfo, "--all", "--noheader", "--format=%P|%s|%h|%G", NULL };
-	struct child child = { argv, (const char *const *)env, SINFO_TIMEOUT_MS };
+	static const char sinfo[] = SLURM_BINDIR "/sinfo", scontrol[] = SLURM_BINDIR "/scontrol";
+	const char *const rows[] = { sinfo, "--all", "--noheader", "--format=%P|%s|%h|%G", NULL };
+	const char *const settings[] = {
+		scontrol, "--all", "--oneliner", "show", "partition", NULL
+	};
+	struct child children[] = {
+		{ rows, (const char *const *)env, ANSWER_TIMEOUT_MS },
+		{ settings, (const char *const *)env, ANSWER_TIMEOUT_MS },
+	};
 
-	child_run(&child, 1);
-	partition_read(span_of(child_succeeded(&child) ? text_string(&child.output) : NULL),
-		       request);
-	text_free(&child.output);
+	child_run(children, NEEDS_SCONTROL ? 2 : 1);
+	partition_read(answer_of(&children[0]), request);
+	if (NEEDS_SCONTROL)
+		partition_read_settings(answer_of(&children[1]), request);
+	for (size_t i = 0; i < COUNT_OF(children); i++)
+		text_free(&children[i].output);
 }

@@ -4,8 +4,12 @@
 
 #include "slurm/request.h"
 
-/* Asks the controller through sinfo, with a deadline, and adds the answer to REQUEST. */
+/* Asks the controller through sinfo and scontrol, with a deadline, and adds the answer to REQUEST.
+ */
 void partition_ask(char *const *env, struct request *request);
 
 /* The same for ROWS that sinfo printed, of which there may be none. */
 void partition_read(struct span rows, struct request *request);
+
+/* The same for the LINES of `scontrol --oneliner show partition` in Slurm 26.05 and later. */
+void partition_read_settings(struct span lines, struct request *request);

@@ -3,7 +3,10 @@
 # The check in srun, sbatch and salloc.
 load ../common
 
-setup_file() { cluster_up; }
+setup_file() {
+	EXTRA_CONF='PartitionName=whole Nodes=ALL OverSubscribe=EXCLUSIVE Hidden=YES
+		PartitionName=mine Nodes=ALL ExclusiveUser=YES' cluster_up
+}
 teardown_file() { cluster_down; }
 teardown() { expect_no_drain; }
 
@@ -202,6 +205,23 @@ header() { printf '%s\n' '#!/bin/bash' "$@" 'true' >header.sh; }
 	before=$(rpcs)
 	slurm srun -N4 --gpus-per-node=8 "${layout[@]}" --train-rendezvous true
 	[ "$(rpcs)" = "$before" ]
+}
+
+@test "a job in a partition of whole nodes is judged by all their GPUs" {
+	BATCH_WITH=slurm_as_user run batch -p whole -N1 --gres=gpu:1 --train-tp=8 job.sh
+	expect_status 0
+	[ "$output" = "world=8 dp=1 accum=" ]
+	run slurm sbatch -p whole -N1 --gres=gpu:1 --train-tp=16 job.sh
+	expect_status 1
+	expect_output "[layout.world]"
+}
+
+@test "the same job is refused in a partition that shares nodes, if only within one user" {
+	for partition in gpu mine; do
+		run slurm sbatch -p $partition -N1 --gres=gpu:1 --train-tp=8 job.sh
+		expect_status 1
+		expect_output "[layout.world]"
+	done
 }
 
 @test "the clients' help lists the options" {

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "base/file.h"
 #include "slurm/partition.h"
 
 static void expect_extent(const struct request *request, uint64_t site_per_node, const char *words,
@@ -110,6 +111,21 @@ TEST(what_is_unknown_at_submit_is_left_to_the_node)
 	expect_findings(NULL, "--nodes=9 --gres=gpu:8 --train-world=64 --train-pp=16", "");
 }
 
+static void expect_partition(const char *rows, const char *settings, const char *words,
+			     const char *expected)
+{
+	struct text encoded = { 0 };
+	struct facts job = { 0 };
+
+	job_add_words(&job, words);
+	partition_read(span_of(rows), &job.request);
+	partition_read_settings(span_of(settings), &job.request);
+	request_encode(&job.request, &encoded);
+	assert_string_equal(text_string(&encoded), expected);
+	text_free(&encoded);
+	facts_free(&job);
+}
+
 TEST(sinfos_rows_give_the_partitions_limits)
 {
 	static const char rows[] =
@@ -123,17 +139,31 @@ TEST(sinfos_rows_give_the_partitions_limits)
 		{ "--partition=hidden", "allocated=0x0;picked" },
 	};
 
-	for (size_t i = 0; i < COUNT_OF(cases); i++) {
-		struct text encoded = { 0 };
-		struct facts job = { 0 };
+	for (size_t i = 0; i < COUNT_OF(cases); i++)
+		expect_partition(rows, NULL, cases[i][0], cases[i][1]);
+}
 
-		job_add_words(&job, cases[i][0]);
-		partition_read(span_of(rows), &job.request);
-		request_encode(&job.request, &encoded);
-		assert_string_equal(text_string(&encoded), cases[i][1]);
-		text_free(&encoded);
-		facts_free(&job);
-	}
+TEST(scontrol_shows_the_whole_nodes_that_sinfo_26_05_does_not)
+{
+	static const char shared[] = "allocated=0x0", whole[] = "allocated=0x0;whole=8";
+	struct text recorded = { 0 };
+	const char *rows, *settings;
+
+	assert_int_equal(
+		file_read(TOP_SRCDIR "/tests/cases/partitions-26.05.txt", 1 << 20, &recorded, NULL),
+		0);
+	rows = strstr(text_string(&recorded), "gpu*|");
+	settings = strstr(text_string(&recorded), "PartitionName=");
+	expect_partition(rows, settings, "--partition=whole", whole);
+	expect_partition(rows, settings, "--partition=node", whole);
+	expect_partition(rows, settings, "--partition=topo", whole);
+	expect_partition(rows, settings, "--partition=debug,whole", whole);
+	expect_partition(rows, settings, "--partition=user", shared);
+	expect_partition(rows, settings, "--partition=debug", shared);
+	expect_partition(rows, settings, "", shared);
+	expect_partition(rows, NULL, "--partition=whole", shared);
+	expect_partition(rows, "PartitionName=gpu Default=YES Exclusive=NODE\n", "", whole);
+	text_free(&recorded);
 }
 
 static const char *change_of(const struct env_changes *changes, const char *name)
@@ -175,6 +205,7 @@ int main(void)
 		cmocka_unit_test(what_cannot_be_read_is_unknown),
 		cmocka_unit_test(what_is_unknown_at_submit_is_left_to_the_node),
 		cmocka_unit_test(sinfos_rows_give_the_partitions_limits),
+		cmocka_unit_test(scontrol_shows_the_whole_nodes_that_sinfo_26_05_does_not),
 		cmocka_unit_test(rendezvous_replaces_only_its_own_values),
 	};
 
