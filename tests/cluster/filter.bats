@@ -9,7 +9,7 @@ setup_file() {
 	CLUSTER=$(cluster_dir)
 	sed "s|trainrig.policy = nil|trainrig.policy = '$CLUSTER/trainrig.conf'|" \
 		"$TRAINRIG_PREFIX/share/trainrig/job_submit.lua" >"$CLUSTER/job_submit.lua"
-	EXTRA_CONF=JobSubmitPlugins=lua cluster_up
+	EXTRA_CONF=$'JobSubmitPlugins=lua\nPartitionName=whole Nodes=ALL OverSubscribe=EXCLUSIVE' cluster_up
 	# A user's own configurations: one with a policy that never refuses, one with no plugin.
 	for own in lax bare; do
 		sed "s|^PlugStackConfig=.*|&.$own|" "$SLURM_CONF" >"$SLURM_CONF.$own"
@@ -25,7 +25,7 @@ setup() {
 	log_start=$(($(wc -l <"$CLUSTER/log/slurmctld.log") + 1))
 }
 
-teardown() { slurm scancel --partition=gpu,debug; }
+teardown() { slurm scancel --partition=gpu,debug,whole; }
 
 with() { slurm env "SLURM_CONF=$SLURM_CONF.$1" "${@:2}"; }
 held() { with "$1" sbatch --parsable --hold --wrap=true "${@:2}"; }
@@ -130,6 +130,14 @@ records() { controller_log | grep -o '{"schema".*'; }
 	run -1 slurm scontrol update "job=$job" Partition=gpu
 	set_policy "require_layout = yes"
 	slurm scontrol update "job=$job" JobName=renamed TimeLimit=5
+}
+
+@test "a partition of whole nodes counts at submit and on an update, and a shared one does not" {
+	run -1 held lax -N1 --gres=gpu:1 --train-tp=8
+	job=$(held lax --partition=whole -N1 --gres=gpu:1 --train-tp=8)
+	slurm scontrol update "job=$job" NumNodes=2-2
+	run -1 slurm scontrol update "job=$job" Partition=gpu
+	[ "$(slurm squeue -h -j "$job" -o '%P %D')" = "whole 2" ]
 }
 
 @test "an update whose GPUs rest on tasks that Lua cannot see passes" {
