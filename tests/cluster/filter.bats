@@ -140,6 +140,14 @@ records() { controller_log | grep -o '{"schema".*'; }
 	[ "$(slurm squeue -h -j "$job" -o '%P %D')" = "whole 2" ]
 }
 
+@test "an update of an --exclusive job allows for all of its nodes' GPUs" {
+	job=$(held lax --exclusive -N1 --gres=gpu:1 --train-tp=8)
+	slurm scontrol update "job=$job" NumNodes=2-2
+	job=$(held lax --exclusive=user -N1 --gres=gpu:8 --train-tp=8)
+	run -1 slurm scontrol update "job=$job" TresPerNode=gres:gpu:1
+	records | jq -es 'map(.verdict == "refuse") == [false, true]'
+}
+
 @test "an update whose GPUs rest on tasks that Lua cannot see passes" {
 	job=$(held lax -N2 -n8 --gpus-per-task=1 --train-tp=8)
 	slurm scontrol update "job=$job" Partition=debug
