@@ -16,7 +16,7 @@ const char *const sbatch_valued_options[] = {
 	"resources", "runtime", "segment", "signal", "sockets-per-node", "switches",
 	"thread-spec", "threads-per-core", "time", "time-min", "tmp", "uid", "wait-all-nodes",
 	"wckey", "container-image", "container-mounts", "container-workdir", "container-name",
-	"container-save", "container-env", NULL,
+	"container-save", "container-env", "container-type", NULL,
 };
 /* clang-format on */
 
