@@ -10,7 +10,7 @@
 
 #include "report/print.h"
 #include "report/understood.h"
-#include "subjects/profile/profile.h"
+#include "subjects/hook/hook.h"
 #include "submit/gather.h"
 
 struct check {
@@ -43,7 +43,7 @@ static void print_help(void)
 /* Variables by which trainrig later tells its own values from the user's. */
 static bool is_bookkeeping(const char *name)
 {
-	return after_prefix(name, "TRAINRIG_ALLOC_") || streq(name, PROFILE_ENV_HOOK);
+	return after_prefix(name, "TRAINRIG_ALLOC_") || streq(name, HOOK_ENV_ADDED);
 }
 
 static void describe_layout(const uint64_t *figures, struct text *out)

@@ -41,6 +41,7 @@ int report_main(int argc, char **argv);
 int trace_main(int argc, char **argv);
 int gpu_probe_main(int argc, char **argv);
 int sum_failures_main(int argc, char **argv);
+int leave_failures_main(int argc, char **argv);
 int read_config_main(int argc, char **argv);
 int read_script_main(int argc, char **argv);
 

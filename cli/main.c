@@ -25,6 +25,7 @@ static const struct subcommand {
 	{ "trace", trace_main, "say why the steps of a PyTorch trace are slow" },
 	{ PROBE_COMMAND, gpu_probe_main },
 	{ FAILURES_COMMAND, sum_failures_main },
+	{ FAILURES_LEAVE_COMMAND, leave_failures_main },
 	{ CONFIG_COMMAND, read_config_main },
 	{ SCRIPT_COMMAND, read_script_main },
 	{ 0 },

@@ -54,11 +54,13 @@ int read_config_main(int argc, char **argv)
 		config.path = argv[1];
 		reading_add_config(&reading, &config);
 	} else {
-		reading_add_sighting(&reading,
-				     &(struct sighting){ errno == ENOENT || errno == ENOMEM
-								 ? SIGHTING_CONFIG_MISSING
-								 : SIGHTING_CONFIG_INVALID,
-							 .text = error.text });
+		struct sighting fault = { SIGHTING_CONFIG_INVALID, .text = error.text };
+
+		if (errno == ENOENT || errno == ENOMEM)
+			fault.kind = SIGHTING_CONFIG_MISSING;
+		else if (errno == ENOTSUP || errno == EFBIG)
+			fault.kind = SIGHTING_CONFIG_UNREAD;
+		reading_add_sighting(&reading, &fault);
 	}
 	return answer(&reading);
 }

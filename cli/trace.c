@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "subjects/hook/hook.h"
 
 static const char usage[] =
 	"Usage: trainrig trace [--json] FILE|DIR\n"
@@ -19,6 +20,11 @@ static const struct option options[] = {
 	{ "help", no_argument, NULL, 'h' },
 	{ 0 },
 };
+
+static const char start_report[] = "import sys\n"
+				   "sys.path.append(sys.argv[1])\n"
+				   "from trainrig.report import main\n"
+				   "sys.exit(main(*sys.argv[2:]))\n";
 
 int trace_main(int argc, char **argv)
 {
@@ -36,7 +42,7 @@ int trace_main(int argc, char **argv)
 	if (optind != argc - 1)
 		return cli_fail("give one trace or directory; see 'trainrig trace --help'");
 	/* The flags keep out the user's Python settings and packages, and write no bytecode. */
-	execlp("python3", "python3", "-BES", PKGDATADIR "/python/_trainrig_report.py", format,
+	execlp("python3", "python3", "-BIS", "-c", start_report, HOOK_INSTALLED, format,
 	       argv[optind], (char *)NULL);
 	return cli_fail("cannot run python3, which 'trainrig trace' needs: %s", strerror(errno));
 }

@@ -25,6 +25,7 @@ lib_libcore_la_SOURCES += \
 	lib/subjects/memory/floor.c lib/subjects/memory/memory.c lib/subjects/memory/sum.c \
 	lib/model/aftermath.c lib/subjects/gpu/events.c lib/subjects/diagnose/cause.c \
 	lib/subjects/diagnose/diagnose.c lib/subjects/diagnose/story.c \
+	lib/subjects/hook/hook.c lib/subjects/hook/python_path.c lib/subjects/shell_code.c \
 	lib/subjects/apptainer/apptainer.c \
 	lib/subjects/launch/knobs.c lib/subjects/launch/launch_rules.c \
 	lib/subjects/launch/pytorch.c lib/subjects/launch/waste.c \
@@ -33,7 +34,7 @@ lib_libcore_la_SOURCES += \
 	lib/node/gpu_check.c lib/node/history.c lib/node/job_record.c lib/node/probe.c \
 	lib/node/prolog.c lib/node/select.c lib/node/state.c lib/node/step_gpus.c \
 	lib/node/failures.c lib/node/kernel_log.c lib/node/look_back.c \
-	lib/node/controller.c lib/node/rdma.c lib/node/sysfs.c \
+	lib/node/controller.c lib/node/rdma.c lib/node/sysfs.c lib/node/task_code.c lib/node/directory.c \
 	lib/report/log.c lib/report/print.c
 
 lib_libcommand_la_SOURCES += \

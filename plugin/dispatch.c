@@ -2,6 +2,7 @@
 /* SPANK's entry points. Each hands over to the file for its context. */
 #include "plugin/plugin.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
 #include "engine/subjects.h"
@@ -55,6 +56,7 @@ static void register_options(spank_t spank)
 
 	for (int id = 0; (row = option_at((size_t)id)); id++) {
 		struct text usage = { 0 };
+		char argument[32];
 		struct spank_option option = { .name = (char *)row->name,
 					       .arginfo = (char *)row->argument,
 					       .has_arg = option_has_arg(row),
@@ -62,8 +64,12 @@ static void register_options(spank_t spank)
 					       .cb = take_option };
 
 		/* Slurm's help puts an equals sign in front of any argument. */
-		if (option.has_arg == 2)
-			option.arginfo = "LEVEL";
+		if (option.has_arg == 2) {
+			snprintf(argument, sizeof(argument), "%.*s",
+				 (int)(strlen(row->argument) - strlen("[=]")),
+				 row->argument + strlen("[="));
+			option.arginfo = argument;
+		}
 		text_add(&usage, "[trainrig] ");
 		text_add(&usage, row->help);
 		option.usage = (char *)text_string(&usage);
@@ -152,7 +158,7 @@ int slurm_spank_exit(spank_t spank, int argc, char **argv)
 	struct plugin_args args = read_args(argc, argv);
 
 	if (spank_context() == S_CTX_REMOTE)
-		step_end(spank);
+		step_end(spank, &args);
 	else if (spank_context() == S_CTX_LOCAL)
 		srun_end(&args);
 	options_free(&typed);

@@ -27,4 +27,4 @@ void step_judge(spank_t spank, const struct plugin_args *args);
 void step_resume_as_root(void); /* while the tasks wait to start */
 void task_begin(spank_t spank); /* in the task's own process, which a refusal ends */
 void task_end(spank_t spank, const struct plugin_args *args); /* as root */
-void step_end(spank_t spank);
+void step_end(spank_t spank, const struct plugin_args *args);

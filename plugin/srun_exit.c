@@ -4,13 +4,15 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "node/directory.h"
 #include "node/failures.h"
 #include "plugin/plugin.h"
 #include "subjects/diagnose/diagnose.h"
-#include "subjects/profile/profile.h"
+#include "subjects/hook/hook.h"
 
 static struct failures_call call;
-static struct text directory; /* empty if the step is not diagnosed */
+static struct hook_plan plan; /* its stem is NULL if the step is not diagnosed */
 static struct arena arena;
 
 static void note_default(const struct settings *settings, void *data)
@@ -32,9 +34,9 @@ void srun_expect_failures(const struct facts *job, const struct policy *policy)
 	policy_alternatives(policy, &selectors, note_default, &is_possible);
 	if (job->is_step && submit_dir)
 		on_node.workdir = submit_dir;
-	text_free(&directory);
-	if (is_possible)
-		profile_directory(&on_node, &directory);
+	plan.stem = NULL;
+	if (is_possible && !diagnose_is_declined(job))
+		hook_locate(&on_node, &plan, &arena);
 }
 
 /* Fills IDS with the components of the heterogeneous job that JOB_ID is in, or with it alone. */
@@ -65,18 +67,20 @@ void srun_note_step(spank_t spank)
 {
 	uint32_t job_id, step_id, ids[FAILURES_PREFIXES_MAX] = { 0 };
 
-	if (!directory.length || spank_get_item(spank, S_JOB_ID, &job_id) != ESPANK_SUCCESS ||
+	if (!plan.stem || spank_get_item(spank, S_JOB_ID, &job_id) != ESPANK_SUCCESS ||
 	    spank_get_item(spank, S_JOB_STEPID, &step_id) != ESPANK_SUCCESS)
 		return;
 	call.began = time(NULL);
 	call.count = list_components(job_id, ids);
-	for (size_t i = 0; i < call.count; i++) {
-		struct text prefix = { 0 };
+	for (size_t i = 0; i < call.count; i++)
+		call.prefixes[i] = hook_step_prefix(plan.stem, ids[i], step_id, &arena);
+}
 
-		diagnose_prefix(text_string(&directory), ids[i], step_id, &prefix);
-		call.prefixes[i] = arena_copy(&arena, span_of(text_string(&prefix)));
-		text_free(&prefix);
-	}
+/* A mount that never answers must not keep srun from ending. */
+static bool exists(const char *path)
+{
+	return file_is_local(path) ? access(path, F_OK) == 0
+				   : directory_probe(path, false).inode != 0;
 }
 
 void srun_end(const struct plugin_args *args)
@@ -86,16 +90,16 @@ void srun_end(const struct plugin_args *args)
 
 	for (size_t i = 0; i < call.count; i++)
 		has_records |=
-			access(arena_printf(&arena, "%s" DIAGNOSE_FAILURES, call.prefixes[i]),
-			       F_OK) == 0;
+			exists(arena_printf(&arena, "%s" DIAGNOSE_FAILURES, call.prefixes[i]));
 	call.helper = args->helper;
 	call.policy = args->policy;
+	call.deadline_ms = FAILURES_SRUN_DEADLINE_MS;
 	if (has_records)
 		failures_sum_up(&call, &message);
 	fputs(text_string(&message), stderr);
 
 	call.count = 0;
 	text_free(&message);
-	text_free(&directory);
+	plan.stem = NULL;
 	arena_release(&arena, (struct arena){ 0 });
 }

@@ -2,11 +2,13 @@
 /* The second check, in slurmstepd, with what is known only on the node. */
 #include "plugin/stepd.h"
 
+#include <inttypes.h>
 #include <slurm/slurm.h>
+#include <stdio.h>
 #include <stdlib.h>
 
-#include "base/file.h"
 #include "node/controller.h"
+#include "node/failures.h"
 #include "node/kernel_log.h"
 #include "node/step_gpus.h"
 #include "plugin/plugin.h"
@@ -16,7 +18,7 @@
 #include "slurm/steps.h"
 #include "subjects/diagnose/diagnose.h"
 #include "subjects/gpu/gpu.h"
-#include "subjects/profile/profile.h"
+#include "subjects/hook/hook.h"
 #include "subjects/rendezvous/rendezvous.h"
 
 struct stepd this_step;
@@ -116,13 +118,34 @@ static void tell(struct stepd *step, const struct verdict *verdict, bool is_firs
 	text_free(&message);
 }
 
-static void prepare_for_failure(struct stepd *step, const struct context *context, const char *dir)
+static bool has_foreign_name(const struct env_changes *changes)
 {
+	for (size_t i = 0; i < changes->count; i++)
+		if (changes->items[i].value && !after_prefix(changes->items[i].name, "TRAINRIG_"))
+			return true;
+	return false;
+}
+
+static void prepare_hook(struct stepd *step, const struct hook_plan *plan)
+{
+	struct arena *arena = &step->job.reading.arena;
+
+	step->hook = *plan;
+	step->hook.dir = arena_copy(arena, span_of(plan->dir));
+	step->hook.stem = NULL;
+	if (plan->is_asked || plan->dir_is_named)
+		step->hook_dir = directory_probe(plan->dir, plan->dir_is_named);
+	if (!plan->diagnoses)
+		return;
 	step->began = time(NULL);
-	if (dir && diagnose_is_on(context))
-		diagnose_prefix(dir, step->job.job_id, step->job.task.step_id, &step->diagnosis);
-	if (step->diagnosis.length || (step->own_report && !step->record.report))
-		step->kernel_log = gpu_settings_of(context->settings).kernel_log;
+	step->shared_prefix =
+		hook_step_prefix(plan->stem, step->job.job_id, step->job.task.step_id, arena);
+	step->local_prefix = failures_make_local(arena);
+	if (step->local_prefix)
+		step->job.task.records =
+			arena_printf(arena, "%s" DIAGNOSE_FAILURES, step->local_prefix);
+	if (step->hook_dir.is_silent)
+		step->unshared = step->hook_dir.error;
 }
 
 void step_judge(spank_t spank, const struct plugin_args *args)
@@ -130,13 +153,11 @@ void step_judge(spank_t spank, const struct plugin_args *args)
 	struct stepd *step = &this_step;
 	struct settings settings;
 	struct verdict verdict;
-	struct context context;
-	const char *trace_dir;
 
 	if (!step->begun)
 		return;
 	describe_job(spank, step);
-	context = evaluate_context(&step->job, &step->policy, &settings);
+	evaluate_context(&step->job, &step->policy, &settings);
 	step->own_report =
 		step_gpus_gather(args->helper, &settings, step->has_record ? &step->record : NULL,
 				 step->is_script, &step->job);
@@ -152,11 +173,13 @@ void step_judge(spank_t spank, const struct plugin_args *args)
 	step->job.request.started = true;
 	step->job.request.job_id = step->job.request.heterogeneous ? 0 : step->job.job_id;
 	job_env_write(&step->job, &step->passed_on);
-	trace_dir = env_changes_value(&verdict.env, PROFILE_ENV_DIR);
-	if (trace_dir && !step->refused && file_make_directories(trace_dir, 0777, NULL) == 0)
-		stat(trace_dir, &step->trace_dir);
-	if (step->judged && !step->refused)
-		prepare_for_failure(step, &context, trace_dir);
+	step->comments = settings.admin_comment;
+	step->exports_foreign_names = has_foreign_name(&verdict.env) ||
+				      options_get(&step->job.options, OPTION_RENDEZVOUS);
+	if (verdict.hook.dir && !step->refused)
+		prepare_hook(step, &verdict.hook);
+	if (step->shared_prefix || (step->own_report && !step->record.report))
+		step->kernel_log = gpu_settings_of(&settings).kernel_log;
 	if (options_get(&step->job.options, OPTION_RENDEZVOUS))
 		step->first_node = first_node(step->job.env, step->is_script);
 	verdict_free(&verdict);
@@ -165,24 +188,29 @@ void step_judge(spank_t spank, const struct plugin_args *args)
 void step_resume_as_root(void)
 {
 	struct stepd *step = &this_step;
+	char event[48] = "refused";
 
-	if (step->to_account.count)
-		controller_comment(getenv("SLURM_CONF"), step->job.job_id, step->to_account.items);
+	/* A job may well go on after one of its steps has been refused. */
+	if (!step->is_script)
+		snprintf(event, sizeof(event), "step %" PRIu32 " refused", step->job.task.step_id);
+	if (step->to_account.count && step->comments)
+		controller_comment(getenv("SLURM_CONF"), step->job.job_id, event,
+				   step->to_account.items);
 	findings_free(&step->to_account);
 	/* This runs once for each task. */
 	if (step->kernel_log && !step->log_mark)
 		step->log_mark = kernel_log_mark(step->kernel_log);
 }
 
-void step_end(spank_t spank)
+void step_end(spank_t spank, const struct plugin_args *args)
 {
 	struct stepd *step = &this_step;
 
 	if (step->refused_by_this_node)
 		abort_step(spank);
+	step_remove_records(spank, args);
 	findings_free(&step->to_account);
 	free(step->first_node);
-	text_free(&step->diagnosis);
 	env_changes_free(&step->passed_on);
 	free(step->own_report);
 	facts_free(&step->job);

@@ -3,10 +3,11 @@
 #pragma once
 
 #include <slurm/spank.h>
-#include <sys/stat.h>
 
 #include "engine/evaluate.h"
+#include "node/directory.h"
 #include "node/job_record.h"
+#include "plugin/plugin.h"
 
 /* What slurmstepd works out once, and each task that it forks finds in its copy of memory. */
 struct stepd {
@@ -20,14 +21,21 @@ struct stepd {
 	struct gpu_report *own_report; /* or NULL */
 	struct env_changes passed_on;  /* for the steps that it will start */
 	char *first_node;
-	struct stat trace_dir;	    /* as it is outside any container; zeroes if unknown */
-	struct findings to_account; /* the refusal, until the controller has it */
+	bool exports_foreign_names; /* such as PYTHONPATH, which a script may set or read too */
+	struct hook_plan hook;
+	struct directory_probe hook_dir; /* as it is outside any container; zeroes if unknown */
+	bool comments;			 /* the policy's admin_comment */
+	struct findings to_account;	 /* the refusal, until the controller has it */
 	bool refused;
 	bool refused_by_this_node; /* for a reason that the step's other nodes don't know */
 
 	/* For when a task fails. */
 	time_t began;
-	struct text diagnosis;	/* the prefix of its files; empty if the step is not diagnosed */
+	const char *shared_prefix; /* of the step's files; NULL if the step is not diagnosed */
+	const char *local_prefix;  /* of the node's own records; NULL if it has no place for them */
+	struct error unshared;	   /* why the records stay on this node; else empty */
+	uint32_t tasks_ended;
+	bool has_failure;
 	const char *kernel_log; /* NULL if nothing will be looked for in it */
 	uint64_t log_mark;	/* of that, before the tasks started */
 	bool looked_back;
@@ -37,6 +45,9 @@ extern struct stepd this_step;
 
 /* The environment that the tasks will get, or NULL. Valid until it is changed. */
 char **step_env(spank_t spank);
+
+/* For slurm_spank_exit: removes the records of errors that the step survived. */
+void step_remove_records(spank_t spank, const struct plugin_args *args);
 
 /* Sends whole lines to the tasks' stderr, from user_init or task_exit. */
 void step_say(const struct text *lines);

@@ -268,7 +268,7 @@ static bool has_refusal(const struct verdict *verdict)
 	for (size_t i = 0; i < verdict->findings.count; i++) {
 		const struct finding *finding = &verdict->findings.items[i];
 
-		if (!after_prefix(finding->rule->id, "option.") &&
+		if (!(finding->rule->flags & RULE_IS_SYNTAX) &&
 		    (finding->would_refuse || (finding->remark && !finding->overridden)))
 			return true;
 	}
@@ -286,14 +286,14 @@ static void look_for_components(struct facts *job)
 }
 
 /* sinfo knows only this cluster's partitions. */
-static void ask_about_partition(struct request *request)
+static void ask_about_partition(struct facts *job)
 {
 	char *clusters = client_option("clusters");
 
 	if (clusters)
-		partition_read(span_of(NULL), request);
-	else
-		partition_ask(environ, request);
+		partition_read(span_of(NULL), &job->request);
+	else if (!partition_ask(environ, &job->request))
+		job->caveat = "the controller did not say in time whether the job gets whole nodes";
 	free(clusters);
 }
 
@@ -321,7 +321,7 @@ static void judge(struct facts *job, const struct policy *policy, struct verdict
 		if (job->is_step)
 			look_for_policy_edit(policy, job);
 		else if (!job->request.unknown && facts_declare_layout(job))
-			ask_about_partition(&job->request);
+			ask_about_partition(job);
 		verdict_free(verdict);
 		evaluate(job, policy, verdict);
 	}

@@ -1,16 +1,17 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* In each task's own process, as the user, just before it execs. */
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sysexits.h>
 #include <unistd.h>
 
-#include "plugin/hook.h"
+#include "node/task_code.h"
+#include "plugin/hook_copy.h"
 #include "plugin/plugin.h"
 #include "plugin/stepd.h"
-
 #include "report/print.h"
 #include "slurm/job_env.h"
-#include "subjects/profile/profile.h"
+#include "subjects/hook/hook.h"
 
 static void apply(spank_t spank, const struct env_changes *changes)
 {
@@ -22,29 +23,44 @@ static void apply(spank_t spank, const struct env_changes *changes)
 	}
 }
 
-static bool is_another_directory(const char *path, const struct stat *outside)
+static bool is_another_directory(const char *path, const struct directory_probe *outside)
 {
 	struct stat inside;
 
-	return outside->st_ino && stat(path, &inside) == 0 &&
-	       (inside.st_dev != outside->st_dev || inside.st_ino != outside->st_ino);
+	return outside->inode && (stat(path, &inside) < 0 || inside.st_dev != outside->device ||
+				  inside.st_ino != outside->inode);
 }
 
-/* The verdict says where the traces go, and where the hook could be copied is a fact for the next.
- */
-static void evaluate_task(struct stepd *step, struct verdict *verdict)
+/* By now another plugin, such as pyxis, may have put the task into a container. */
+static void look_for_hook(struct stepd *step)
 {
-	struct facts *job = &step->job;
-	const char *dir;
+	struct hook_facts *hook = &step->job.hook;
+	const char *const temporary[] = { "/tmp", nonempty(env_get(step->job.env, "TMPDIR")),
+					  NULL };
 
-	evaluate(job, &step->policy, verdict);
-	dir = env_changes_value(&verdict->env, PROFILE_ENV_DIR);
-	if (!dir)
+	hook->is_hidden = access(HOOK_INSTALLED "/sitecustomize.py", R_OK) < 0;
+	if (!step->hook.dir)
 		return;
-	job->hook = hook_copy(dir, job->env, &job->reading.arena);
-	job->hook.dir_is_inside = is_another_directory(dir, &step->trace_dir);
-	verdict_free(verdict);
-	evaluate(job, &step->policy, verdict);
+	hook->dir_error = nonempty(step->hook_dir.error.text);
+	hook->dir_is_inside = is_another_directory(step->hook.dir, &step->hook_dir);
+	if (hook->is_hidden)
+		hook_copy(temporary, hook, &step->job.reading.arena);
+}
+
+/* A job that gets no variable, or only figures, pays for none of this. */
+static void look_at_task(spank_t spank, struct stepd *step)
+{
+	struct text code = { 0 };
+	char **argv = NULL;
+	int argc;
+
+	if (!step->exports_foreign_names)
+		return;
+	spank_get_item(spank, S_JOB_ARGV, &argc, &argv);
+	task_code_read(argv, step->job.env, &code);
+	step->job.task.shell_code = arena_copy(&step->job.reading.arena, span_of(code.data));
+	text_free(&code);
+	look_for_hook(step);
 }
 
 /* A container's image may have brought variables that the step did not see. */
@@ -78,7 +94,6 @@ static bool can_apply(const struct env_changes *changes)
 void task_begin(spank_t spank)
 {
 	struct stepd *step = &this_step;
-
 	struct verdict verdict;
 	char **env;
 
@@ -94,9 +109,10 @@ void task_begin(spank_t spank)
 	step->job.workdir = env_get(env, "SLURM_SUBMIT_DIR");
 	step->job.task.first_node = step->first_node;
 	step->job.task.count = step->is_script ? 1 : env_count(env, "SLURM_STEP_NUM_TASKS");
-	evaluate_task(step, &verdict);
+	look_at_task(spank, step);
+	evaluate(&step->job, &step->policy, &verdict);
 	tell(step, &verdict);
-	env_unset(&verdict.env, JOB_ENV_WARNINGS);
+	spank_unsetenv(spank, JOB_ENV_WARNINGS);
 	if (can_apply(&verdict.env))
 		apply(spank, &verdict.env);
 	else

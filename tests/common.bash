@@ -103,3 +103,6 @@ batch() {
 job_field() { slurm scontrol -o show job "$(cat job.id)" | head -n 1 | grep -oP " $1=\K\S+"; }
 
 expect_no_drain() { [ -z "$(slurm sinfo -hR)" ] || fail_with "a node is out of service: $(slurm sinfo -R)"; }
+
+# with_daemons CMD...: runs a command among the mounts that the cluster's daemons and jobs see.
+with_daemons() { slurm nsenter --target "$(cat "$CLUSTER/run/holder.pid")" --mount --wdns="$PWD" "$@"; }

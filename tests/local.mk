@@ -4,12 +4,12 @@ unit_tests += \
 	tests/unit/test_child tests/unit/test_config tests/unit/test_doctor tests/unit/test_gpu \
 	tests/unit/test_gpu_select tests/unit/test_layout tests/unit/test_policy \
 	tests/unit/test_profile tests/unit/test_request tests/unit/test_script \
-	tests/unit/test_shell tests/unit/test_shell_bash tests/unit/test_stage \
+	tests/unit/test_shell tests/unit/test_shell_bash tests/unit/test_hook_copy \
 	tests/unit/test_diagnose tests/unit/test_memory tests/unit/test_parameters \
-	tests/unit/test_summary tests/unit/test_tma
-tests_unit_test_stage_SOURCES = tests/unit/test_stage.c plugin/hook.c
-# Flags of its own give it a hook.o of its own, beside the plugin's.
-tests_unit_test_stage_CFLAGS = $(AM_CFLAGS)
+	tests/unit/test_hook tests/unit/test_summary tests/unit/test_tma
+tests_unit_test_hook_copy_SOURCES = tests/unit/test_hook_copy.c plugin/hook_copy.c
+# Flags of its own give it a hook_copy.o of its own, beside the plugin's.
+tests_unit_test_hook_copy_CFLAGS = $(AM_CFLAGS)
 
 test_tools += tests/tools/print_config tests/tools/print_schedule \
 	tests/bench/alloc_bench tests/bench/script_turns

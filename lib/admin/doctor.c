@@ -177,11 +177,15 @@ static void check_policy_access(const struct installation *it, struct visit *vis
 
 static void check_log(const struct installation *it, struct visit *visit)
 {
-	FIX(visit, "start syslog, or create the file with mode 666 in a directory that all can "
-		   "enter; or set log = off");
+	FIX(visit,
+	    "start syslog, or set log = off; or create the file with mode 622 in a directory "
+	    "that all can enter, and run chattr +a on it, so that users can only append");
 	if (it->log_trouble.text[0])
 		say(visit, streq(it->log, "/dev/log") ? HEALTH_WARNING : HEALTH_FAULT,
 		    "decisions are not logged: %s", it->log_trouble.text);
+	else if (it->log_is_readable)
+		say(visit, HEALTH_WARNING, "all users can read each other's records in %s",
+		    it->log);
 	else if (it->log[0])
 		say(visit, HEALTH_OK, "all users can log to %s", it->log);
 }

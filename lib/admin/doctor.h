@@ -37,6 +37,7 @@ struct installation {
 	bool policy_private; /* users can't read it */
 
 	struct error log_trouble; /* why records would be lost */
+	bool log_is_readable;	  /* by any user */
 	char log[PATH_MAX];	  /* of [site]; empty if it is off */
 
 	/* The most that any scope asks. */

@@ -168,6 +168,8 @@ static void survey_log(const char *log, struct installation *out)
 		error_set(&out->log_trouble, "%s is not a socket", path);
 	else if (is_private(path, S_IWOTH))
 		error_set(&out->log_trouble, "not all users can write %s", path);
+	else
+		out->log_is_readable = !socket && info.st_mode & S_IROTH;
 }
 
 /* Without persistence mode each GPU takes seconds to open, so this outwaits the site's deadline. */

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -27,6 +28,15 @@ static void close_from(int first)
 #endif
 	for (int fd = first, last = getdtablesize(); fd < last && fd < 65536; fd++)
 		close(fd);
+}
+
+/* It never raises a limit that is lower already. */
+static void limit_memory(size_t bytes)
+{
+	struct rlimit limit;
+
+	if (bytes && getrlimit(RLIMIT_DATA, &limit) == 0 && limit.rlim_cur > bytes)
+		setrlimit(RLIMIT_DATA, &(struct rlimit){ bytes, bytes });
 }
 
 /* After fork() in a program with threads: only async-signal-safe calls. Returns on failure. */
@@ -56,6 +66,7 @@ static void become(const struct child *child, pid_t parent)
 	    dup2(null, STDERR_FILENO) < 0)
 		return;
 	close_from(STDERR_FILENO + 1);
+	limit_memory(child->memory_max);
 	if (!child->argv)
 		_exit(child->work(child->data));
 	execve(child->argv[0], (char *const *)child->argv,

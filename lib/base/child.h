@@ -30,6 +30,7 @@ struct child {
 	int (*work)(const void *data);
 	const void *data;
 	size_t output_max; /* 0 means 1 MiB */
+	size_t memory_max; /* of its heap and other private memory; 0 for no limit */
 	/* May be NULL. Asked often while the child runs: true brings the deadline forward to now.
 	 */
 	bool (*give_up)(void *context);

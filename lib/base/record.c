@@ -35,12 +35,14 @@ static struct span read_string(struct span field, struct arena *arena)
 	return (struct span){ string, length };
 }
 
-void record_write(const char *kind, const struct field *fields, const void *object,
-		  struct text *out)
+static void write_fields(const char *kind, const struct field *fields, bool named,
+			 const void *object, struct text *out)
 {
 	text_add(out, kind);
 	for (; fields && fields->name; fields++) {
 		text_add(out, "\t");
+		if (named)
+			text_printf(out, "%s=", fields->name);
 		if (fields->type == FIELD_STRING)
 			write_string(*(const char *const *)((const char *)object + fields->offset),
 				     out);
@@ -48,6 +50,18 @@ void record_write(const char *kind, const struct field *fields, const void *obje
 			field_format(fields, object, out);
 	}
 	text_add(out, "\n");
+}
+
+void record_write(const char *kind, const struct field *fields, const void *object,
+		  struct text *out)
+{
+	write_fields(kind, fields, false, object, out);
+}
+
+void record_write_named(const char *kind, const struct field *fields, const void *object,
+			struct text *out)
+{
+	write_fields(kind, fields, true, object, out);
 }
 
 bool record_next(struct span *rest, struct span *kind, struct span *body)
@@ -69,6 +83,29 @@ int record_read(struct span body, const struct field *fields, void *object, stru
 		if (fields->type == FIELD_STRING)
 			value = read_string(value, arena);
 		if (field_parse(fields, value, object, NULL) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int record_read_named(struct span body, const struct field *fields, void *object,
+		      struct arena *arena)
+{
+	struct span item, name, value;
+
+	while (span_next(&body, '\t', &item)) {
+		const struct field *field = fields;
+
+		if (!span_split(item, '=', &name, &value))
+			return -1;
+		while (field->name && !span_is(name, field->name))
+			field++;
+		if (!field->name)
+			continue;
+		/* Python puts a choice in quotes too. */
+		if (field->type == FIELD_STRING || (value.length && *value.at == '"'))
+			value = read_string(value, arena);
+		if (field_parse(field, value, object, NULL) < 0)
 			return -1;
 	}
 	return 0;

@@ -13,6 +13,15 @@
 void record_write(const char *kind, const struct field *fields, const void *object,
 		  struct text *out);
 
+/*
+ * The named form, for records that the Python hook writes too: each field is NAME=VALUE, in any
+ * order. One that is absent leaves its member alone, and one that is unknown is skipped.
+ */
+void record_write_named(const char *kind, const struct field *fields, const void *object,
+			struct text *out);
+int record_read_named(struct span body, const struct field *fields, void *object,
+		      struct arena *arena);
+
 /* Takes the next whole line off REST, and cuts it into its KIND and the rest, its BODY. */
 bool record_next(struct span *rest, struct span *kind, struct span *body);
 

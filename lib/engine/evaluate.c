@@ -143,7 +143,7 @@ static void set_levels(const struct context *context, struct findings *findings)
 		if (!level_by_site(context->settings, &finding) ||
 		    is_decided(context->facts, &finding))
 			continue;
-		if (context->facts->caveat && !after_prefix(finding.rule->id, "option."))
+		if (context->facts->caveat && !(finding.rule->flags & RULE_IS_SYNTAX))
 			finding.basis.caveat = context->facts->caveat;
 		if (is_strict_about(context, &findings->items[i]))
 			finding.level = LEVEL_REFUSE;
@@ -201,7 +201,7 @@ static void doubt_refusals(const struct settings *settings, void *data)
 	check(&context, &other);
 	for (struct finding *finding = findings->items; finding < findings->items + findings->count;
 	     finding++) {
-		if (finding->level != LEVEL_REFUSE || after_prefix(finding->rule->id, "option.") ||
+		if (finding->level != LEVEL_REFUSE || finding->rule->flags & RULE_IS_SYNTAX ||
 		    refuses_by(&other, is_milder ? settings->mode : MODE_ENFORCE, finding->rule))
 			continue;
 		lift(finding,

@@ -5,6 +5,7 @@
 #include "subjects/apptainer/apptainer.h"
 #include "subjects/diagnose/diagnose.h"
 #include "subjects/gpu/gpu.h"
+#include "subjects/hook/hook.h"
 #include "subjects/job/job.h"
 #include "subjects/launch/launch.h"
 #include "subjects/layout/layout.h"
@@ -20,8 +21,9 @@ const struct subject *const subjects[] = {
 	&memory_subject,
 	&job_subject,
 	&alloc_subject,
-	&profile_subject,
 	&diagnose_subject,
+	&profile_subject,
+	&hook_subject, /* after those that need it */
 	&tma_subject,
 	&gpu_subject,
 	&rendezvous_subject,

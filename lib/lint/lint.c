@@ -98,7 +98,7 @@ static bool has_ending(const struct lint *lint, const FTSENT *entry)
 /* A profiled job leaves a copy of trainrig's own hook beside its traces. */
 static bool is_not_source(const char *directory)
 {
-	return streq(directory, ".git") || after_prefix(directory, ".trainrig-hook-");
+	return streq(directory, ".git");
 }
 
 /* A directory's path counts with a slash after it, so that "build/" spares reading it at all. */

@@ -5,6 +5,8 @@ static const char *const kind_names[] = { "exception", "lost-peer", "signal",
 					  "status",    "oom-kill",  NULL };
 static const char *const witness_names[] = { "self", "child", "launcher", "slurm", NULL };
 
+#define SHORTAGE(name, kind) #name, FIELD_##kind, MEMBER(struct failure, shortage.name)
+
 const struct field failure_fields[] = {
 	{ FIELD(struct failure, kind, CHOICE), .choices = kind_names },
 	{ FIELD(struct failure, witness, CHOICE), .choices = witness_names },
@@ -20,13 +22,13 @@ const struct field failure_fields[] = {
 	{ FIELD(struct failure, file, STRING) },
 	{ FIELD(struct failure, function, STRING) },
 	{ FIELD(struct failure, line, NUMBER) },
-	{ FIELD(struct failure, shortage.asked, NUMBER), .max = INT64_MAX },
-	{ FIELD(struct failure, shortage.gpu, NUMBER) },
-	{ FIELD(struct failure, shortage.capacity, NUMBER), .max = INT64_MAX },
-	{ FIELD(struct failure, shortage.free, NUMBER), .max = INT64_MAX },
-	{ FIELD(struct failure, shortage.held, NUMBER), .max = INT64_MAX },
-	{ FIELD(struct failure, shortage.unused, NUMBER), .max = INT64_MAX },
-	{ FIELD(struct failure, shortage.expandable, FLAG) },
-	{ FIELD(struct failure, shortage.snapshot, STRING) },
+	{ SHORTAGE(asked, NUMBER), .max = INT64_MAX },
+	{ SHORTAGE(gpu, NUMBER) },
+	{ SHORTAGE(capacity, NUMBER), .max = INT64_MAX },
+	{ SHORTAGE(free, NUMBER), .max = INT64_MAX },
+	{ SHORTAGE(held, NUMBER), .max = INT64_MAX },
+	{ SHORTAGE(unused, NUMBER), .max = INT64_MAX },
+	{ SHORTAGE(expandable, FLAG) },
+	{ SHORTAGE(snapshot, STRING) },
 	{ 0 },
 };

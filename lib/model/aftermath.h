@@ -70,8 +70,7 @@ struct failure {
 	struct gpu_shortage shortage;
 };
 
-/* The kind of a failure's record, and its fields. plugin/python/_trainrig_failure.py has them too.
- */
+/* The kind of a failure's record, and its fields, which the hook writes by the same names. */
 #define FAILURE_RECORD "failure"
 extern const struct field failure_fields[];
 

@@ -57,16 +57,18 @@ struct gpu_facts {
 struct task {
 	const char *first_node; /* of its step; NULL if unknown */
 	uint32_t step_id;
-	uint64_t count; /* in the whole step */
+	uint64_t count;		/* in the whole step */
+	const char *shell_code; /* its command line and the scripts that this names; may be NULL */
+	const char *records;	/* the node's own directory for failures; NULL if it has none */
 };
 
-/* How copying the profiler's hook went. Each string may be NULL. */
-struct hook_copy {
-	const char *path;
-	const char *beside_traces; /* why it is not in the trace directory */
-	bool dir_is_unsafe;	   /* which can be written, but by others too */
-	bool dir_is_inside;	  /* the task's container has a directory of its own at that path */
-	const char *in_temporary; /* why it is not in the temporary directory either */
+/* What a task found of the hook and of the directory for its files. Each string may be NULL. */
+struct hook_facts {
+	bool is_hidden;		/* a container hides trainrig's installed files */
+	const char *copy;	/* where the hook then is */
+	const char *copy_error; /* or why there is no such copy */
+	const char *dir_error;	/* why the directory can't be written */
+	bool dir_is_inside;	/* the task's container has a directory of its own at that path */
 };
 
 /* Zero it to start and facts_free() it to end. */
@@ -93,7 +95,7 @@ struct facts {
 	struct allocation allocation;
 	struct gpu_facts gpus;
 	struct task task;
-	struct hook_copy hook;
+	struct hook_facts hook;
 	struct aftermath aftermath;
 };
 

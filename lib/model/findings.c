@@ -19,6 +19,64 @@ PRINTF_LIKE(2, 0) static const char *one_line(struct arena *arena, const char *f
 	return copy;
 }
 
+/* Adds what the conversion at SPEC inserts, unless that is text. Returns where it ends. */
+static const char *add_figure(const char *spec, va_list *args, struct text *out)
+{
+	const size_t length = strspn(spec, "0123456789.*lz");
+	const bool is_long = memchr(spec, 'l', length) || memchr(spec, 'z', length);
+	const char *text;
+
+	if (memchr(spec, '*', length))
+		(void)va_arg(*args, int);
+	switch (spec[length]) {
+	case 's':
+		text = va_arg(*args, const char *);
+		/* A span need not end with a NUL. Otherwise, this keeps the ending of a plural. */
+		text_add(out, !length && (!*text || streq(text, "s")) ? text : "...");
+		break;
+	case 'u':
+		text_printf(out, "%lu",
+			    is_long ? va_arg(*args, unsigned long) : va_arg(*args, unsigned));
+		break;
+	case 'd':
+		text_printf(out, "%ld", is_long ? va_arg(*args, long) : va_arg(*args, int));
+		break;
+	case '%':
+		text_add(out, "%");
+		break;
+	default: /* the arguments that follow can't be told apart */
+		text_add(out, "...");
+		return spec + strlen(spec);
+	}
+	return spec + length + 1;
+}
+
+static const char *only_figures(struct arena *arena, const char *format, va_list *args)
+{
+	struct text line = { 0 };
+	const char *copy;
+
+	while (*format) {
+		const size_t plain = strcspn(format, "%");
+
+		text_append(&line, format, plain);
+		format = format[plain] ? add_figure(format + plain + 1, args, &line) : "";
+	}
+	copy = arena_copy(arena, span_of(text_string(&line)));
+	text_free(&line);
+	return copy;
+}
+
+static bool is_private(const struct finding *finding)
+{
+	return finding->basis.evidence == EVIDENCE_SCRIPT || finding->rule->flags & RULE_QUOTES_JOB;
+}
+
+const char *finding_public_message(const struct finding *finding)
+{
+	return is_private(finding) ? finding->figures : finding->message;
+}
+
 static bool is_same_place(struct place a, struct place b)
 {
 	return a.line == b.line && (a.file ? streq(a.file, b.file) : !b.file);
@@ -63,6 +121,9 @@ void findings_add_at(struct findings *out, const struct rule *rule, enum level l
 	va_start(args, format);
 	finding.message = one_line(&out->arena, format, args);
 	va_end(args);
+	va_start(args, format);
+	finding.figures = only_figures(&out->arena, format, &args);
+	va_end(args);
 	finding.basis.place.file = arena_copy(&out->arena, span_of(out->basis.place.file));
 	out->added = !is_repeat(out, &finding) && make_room(out, level);
 	if (out->added)
@@ -95,6 +156,7 @@ void findings_copy(struct findings *out, const struct finding *finding)
 	copy = findings_last(out);
 	if (!copy)
 		return;
+	copy->figures = arena_copy(&out->arena, span_of(finding->figures));
 	copy->hint = arena_copy(&out->arena, span_of(finding->hint));
 	copy->remark = arena_copy(&out->arena, span_of(finding->remark));
 	copy->overridden = finding->overridden;

@@ -12,12 +12,20 @@ enum level { LEVEL_NOTE, LEVEL_WARN, LEVEL_REFUSE };
 /* "note", "warn", "refuse", then NULL. */
 extern const char *const level_names[];
 
+enum rule_flag {
+	RULE_IS_SYNTAX = 1 << 0,  /* of an option: nothing lifts it, in any mode but off */
+	RULE_IS_SITES = 1 << 1,	  /* the site's own demand, which --train-ignore can't lift */
+	RULE_IS_GUESS = 1 << 2,	  /* only its exact id in the site's `refuse` raises it */
+	RULE_QUOTES_JOB = 1 << 3, /* its message repeats a path or a value, which may be secret */
+};
+
 /* One row of a subject's rule table, which ends with a row of zeroes. The id is public. */
 struct rule {
 	const char *id;
 	enum level level;
 	const char *why;    /* what must hold, and what happens to a job where it doesn't */
 	const char *remedy; /* how a user gets past it */
+	unsigned flags;
 };
 
 #define FIXES_MAX 3
@@ -53,6 +61,7 @@ struct finding {
 	enum level level;
 	struct basis basis;
 	const char *message; /* what is wrong: one printable line, with no full stop */
+	const char *figures; /* the message with its numbers, and "..." for every other insertion */
 	const char *hint;    /* what to do about it, or NULL */
 	struct fix *fixes[FIXES_MAX];
 	size_t fix_count;
@@ -87,6 +96,9 @@ void findings_add_at(struct findings *out, const struct rule *rule, enum level l
 
 /* Adds a finding from another list, without its fixes. */
 void findings_copy(struct findings *out, const struct finding *finding);
+
+/* The message as it may be shown outside the job: the script's and the options' text stays in. */
+const char *finding_public_message(const struct finding *finding);
 
 /* The finding that was just added, or NULL if it was dropped. */
 struct finding *findings_last(struct findings *findings);

@@ -142,12 +142,15 @@ static inline bool command_is_launch(const struct command *command)
 }
 
 enum sighting_kind {
-	SIGHTING_VARIABLE,	 /* a program gets `name` set to `text` */
-	SIGHTING_LIMIT,		 /* the reader stopped at a limit, which `text` names */
-	SIGHTING_UNREAD,	 /* or at something else that it can't follow */
-	SIGHTING_CONFIG_MISSING, /* a --train-config file; `text` has its name and the cause */
-	SIGHTING_CONFIG_INVALID, /* the same */
-	SIGHTING_SKIPPED,	 /* something that was not followed, which is no finding */
+	SIGHTING_VARIABLE,	  /* a program gets `name` set to `text` */
+	SIGHTING_LIMIT,		  /* the reader stopped at a limit, which `text` names */
+	SIGHTING_UNREAD,	  /* or at something else that it can't follow */
+	SIGHTING_CONFIG_MISSING,  /* a --train-config file; `text` has its name and the cause */
+	SIGHTING_CONFIG_INVALID,  /* the same */
+	SIGHTING_CONFIG_UNREAD,	  /* the same, for a form or a size that a trainer may still take */
+	SIGHTING_DROPS_VARIABLES, /* a launcher does not pass the job's on; `name` is a hint */
+	SIGHTING_REPLACES_ALLOCATOR, /* a program sets that variable itself; the same */
+	SIGHTING_SKIPPED,	     /* something that was not followed, which is no finding */
 	/* Slips. `text` says what is wrong, and `name` is a hint or NULL. */
 	SIGHTING_SYNTAX,
 	SIGHTING_CONTINUATION,

@@ -10,6 +10,15 @@ enum mode { MODE_ENFORCE, MODE_WARN, MODE_AUDIT, MODE_OFF };
 /* In that order, then NULL. */
 extern const char *const mode_names[];
 
+/* What the Python hook is to do in the job's tasks. The strings are NULL if that is nothing. */
+struct hook_plan {
+	bool profiles, diagnoses;
+	bool is_asked;	   /* by the job, and not only by the site */
+	const char *dir;   /* the directory that its files go in or under */
+	bool dir_is_named; /* by the job, so it is made at the start; else it is the job's own */
+	const char *stem;  /* a step's files are named by this, JOB.STEP and a suffix */
+};
+
 struct verdict {
 	enum mode mode;
 	const char *log; /* where the policy sends this job's records; it owns the string */
@@ -18,6 +27,7 @@ struct verdict {
 
 	struct env_changes env; /* for the job's tasks */
 	struct text details;	/* whole lines that explain `env` */
+	struct hook_plan hook;
 
 	bool has_layout;
 	uint64_t world;			/* of the whole job, as its tasks are told; 0 if unknown */

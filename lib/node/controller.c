@@ -157,21 +157,23 @@ static struct job_field read_job_field(const char *conf, uint32_t job_id, const 
 	return found;
 }
 
-/* The field is the admins', so only a message about GPUs goes there: others quote the user. */
-void controller_comment(const char *conf, uint32_t job_id, const struct finding *refusal)
+/* The field is the admins', so only a message about the node goes there: others quote the user. */
+void controller_comment(const char *conf, uint32_t job_id, const char *event,
+			const struct finding *cause)
 {
-	const char *why =
-		after_prefix(refusal->rule->id, "gpu.") ? refusal->message : "see the job's output";
+	const char *why = cause->basis.evidence == EVIDENCE_NODE ? finding_public_message(cause)
+								 : "see the job's output";
 	struct arena arena = { 0 };
 	const struct job_field old = read_job_field(conf, job_id, "admin_comment", &arena);
 
-	if (old.value && !strstr(old.value, MARK)) {
+	/* Some sites keep JSON there, which any added text would break. */
+	if (old.value && !strstr(old.value, MARK) && old.value[0] != '{' && old.value[0] != '[') {
 		const char *const argv[] = {
 			scontrol,
 			"update",
 			arena_printf(&arena, "jobid=%s", old.name),
-			arena_printf(&arena, "AdminComment=%s%s" MARK "refused [%s]: %s", old.value,
-				     old.value[0] ? "; " : "", refusal->rule->id, why),
+			arena_printf(&arena, "AdminComment=%s%s" MARK "%s [%s]: %s", old.value,
+				     old.value[0] ? "; " : "", event, cause->rule->id, why),
 			NULL,
 		};
 

@@ -20,8 +20,12 @@ enum drain_result controller_drain(const char *conf, const char *node, const str
 /* Tells the job's srun or salloc that FAULT has drained its node. */
 void controller_notify(const char *conf, uint32_t job_id, const struct finding *fault);
 
-/* Adds REFUSAL to the job's AdminComment, which sacct shows, unless one is there. For root. */
-void controller_comment(const char *conf, uint32_t job_id, const struct finding *refusal);
+/*
+ * Adds EVENT and its CAUSE to the job's AdminComment, which sacct shows, unless that has JSON or a
+ * comment of trainrig's. For root.
+ */
+void controller_comment(const char *conf, uint32_t job_id, const char *event,
+			const struct finding *cause);
 
 struct job_watch {
 	const char *conf;

@@ -1,18 +1,17 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "node/failures.h"
 
-#include <fcntl.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/record.h"
 #include "subjects/diagnose/diagnose.h"
 
-#define LEAVE_DEADLINE_MS 2000
-#define SUM_DEADLINE_MS 10000
+/* It is in memory, so a full disk does not matter, and Apptainer passes it on by default. */
+#define LOCAL_ROOT "/dev/shm"
 #define SUM_OUTPUT_MAX 32768
 
 /* Slurm's cgroups end in job_ID/step_ID/... Without them, only the user is known. */
@@ -35,53 +34,45 @@ static bool can_be_of(const struct oom_kill *kill, const struct facts *job, bool
 void failures_describe(const struct facts *job, const struct failure *end,
 		       const struct kernel_events *kills, struct text *out)
 {
-	record_write(FAILURE_RECORD, failure_fields, end, out);
+	record_write_named(FAILURE_RECORD, failure_fields, end, out);
 	for (const struct oom_kill *kill = kills->kills; kill < kills->kills + kills->kill_count;
 	     kill++) {
 		const struct failure victim = { FAILURE_OOM_KILL, WITNESS_SLURM, end->time_ms,
 						end->node, .pid = (unsigned)kill->pid };
 
 		if (kill->pid == end->pid || can_be_of(kill, job, !end->has_rank))
-			record_write(FAILURE_RECORD, failure_fields, &victim, out);
+			record_write_named(FAILURE_RECORD, failure_fields, &victim, out);
 	}
 }
 
-struct deposit {
-	const char *directory, *path;
-	const struct text *records;
-};
-
-static int write_records(const void *data)
+const char *failures_make_local(struct arena *arena)
 {
-	const struct deposit *deposit = data;
-	int fd;
+	const char *prefix =
+		arena_printf(arena, LOCAL_ROOT "/trainrig-%d-%" PRId64, getpid(), monotonic_us());
 
-	mkdir(deposit->directory, 0700);
-	fd = open(deposit->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	return fd < 0 ||
-	       file_write_all(fd, text_string(deposit->records), deposit->records->length) < 0 ||
-	       close(fd) < 0;
+	return mkdir(arena_printf(arena, "%s" DIAGNOSE_FAILURES, prefix), 0700) == 0 ? prefix
+										     : NULL;
 }
 
-void failures_leave(const char *prefix, const struct identity *user, const struct failure *end,
-		    const struct text *records)
+bool failures_remove_if_empty(const char *directory)
 {
-	struct arena arena = { 0 };
-	const char *directory = arena_printf(&arena, "%s" DIAGNOSE_FAILURES, prefix);
-	const struct deposit deposit = {
-		directory,
-		arena_printf(&arena, "%s/task-%u-%" PRIu64 DIAGNOSE_RECORD, directory, end->rank,
-			     end->time_ms),
-		records,
-	};
-	struct child child = { .timeout_ms = LEAVE_DEADLINE_MS,
-			       .work = write_records,
-			       .data = &deposit,
-			       .user = user };
+	return rmdir(directory) == 0 || errno == ENOENT;
+}
+
+void failures_leave(const char *helper, const struct identity *user, const char *records,
+		    const char *first, const char *then, struct error *error)
+{
+	const char *const argv[] = { helper, FAILURES_LEAVE_COMMAND, records, first, then, NULL };
+	struct child child = { argv, .timeout_ms = FAILURES_NODE_DEADLINE_MS,
+			       .output_max = SUM_OUTPUT_MAX, .user = user };
 
 	child_run(&child, 1);
+	if (child.output.length)
+		error_set(error, "%s", text_string(&child.output));
+	else if (!child_succeeded(&child))
+		error_set(error, "%s" DIAGNOSE_FAILURES " (the attempt %s)", then ? then : first,
+			  child_describe(&child).text);
 	text_free(&child.output);
-	arena_release(&arena, (struct arena){ 0 });
 }
 
 void failures_sum_up(const struct failures_call *call, struct text *out)
@@ -91,7 +82,7 @@ void failures_sum_up(const struct failures_call *call, struct text *out)
 	const char *argv[FIXED_ARGUMENTS + FAILURES_PREFIXES_MAX + 1] = {
 		call->helper, FAILURES_COMMAND, call->policy ? call->policy : "", since
 	};
-	struct child child = { argv, .timeout_ms = SUM_DEADLINE_MS, .output_max = SUM_OUTPUT_MAX,
+	struct child child = { argv, .timeout_ms = call->deadline_ms, .output_max = SUM_OUTPUT_MAX,
 			       .user = call->user };
 
 	snprintf(since, sizeof(since), "%lld", (long long)call->began);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * The records of a step's failures, in a directory of the user's. Only children that run as the
- * user touch it, and they have a deadline.
+ * The records of a step's failures. Each node keeps its own in memory, and moves them to a
+ * directory that srun sees only if a task fails. Only children that run as the user read or write
+ * them, and those have a deadline.
  */
 #pragma once
 
@@ -12,13 +13,29 @@
  */
 #define FAILURES_COMMAND "sum-failures"
 
+/* trainrig leave-failures RECORDS FIRST [THEN] does the work of failures_leave(). */
+#define FAILURES_LEAVE_COMMAND "leave-failures"
+
+/* Slurm reports no task's end, and frees no node, while slurmstepd waits. */
+#define FAILURES_NODE_DEADLINE_MS 2000
+#define FAILURES_SRUN_DEADLINE_MS 10000
+
+/* Makes the node's directory for one step, as the effective user. Returns its prefix, or NULL. */
+const char *failures_make_local(struct arena *arena);
+
+/* True if the node's DIRECTORY is gone. Root may call it, since it opens nothing. */
+bool failures_remove_if_empty(const char *directory);
+
 /* Adds the record of a task's END, and one for each of KILLS that can be its step's. */
 void failures_describe(const struct facts *job, const struct failure *end,
 		       const struct kernel_events *kills, struct text *out);
 
-/* Leaves RECORDS under PREFIX, as DIAGNOSE_ENV_PREFIX has it, or loses them. */
-void failures_leave(const char *prefix, const struct identity *user, const struct failure *end,
-		    const struct text *records);
+/*
+ * Leaves RECORDS under the prefix FIRST, and moves all that is there to THEN, unless that is NULL.
+ * If it fails, ERROR gets "PATH (cause)".
+ */
+void failures_leave(const char *helper, const struct identity *user, const char *records,
+		    const char *first, const char *then, struct error *error);
 
 #define FAILURES_PREFIXES_MAX 128
 
@@ -28,6 +45,7 @@ struct failures_call {
 	const struct identity *user;		     /* NULL where the caller is the user */
 	const char *prefixes[FAILURES_PREFIXES_MAX]; /* one for each component of the step */
 	size_t count;
+	uint64_t deadline_ms;
 };
 
 /* Adds the lines that say why the step failed, if it did. */

@@ -101,7 +101,10 @@ static bool drain(const struct prolog_call *call, const struct facts *facts,
 		say(call, false, "cannot set the node's reason: %s", error.text);
 	} else if (facts->job_id) {
 		controller_notify(conf, facts->job_id, fault);
-		controller_comment(conf, facts->job_id, fault);
+		/* Slurm requeues a batch job, which may then run well on other nodes. */
+		if (settings->admin_comment)
+			controller_comment(conf, facts->job_id,
+					   "a node was drained before its start", fault);
 	}
 	return true;
 }

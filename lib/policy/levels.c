@@ -7,6 +7,7 @@
 #include "base/spelling.h"
 
 #define ID_MAX 80
+#define EXACT_FIT (ID_MAX + 1)
 
 static size_t item_fit(struct span item, const char *id)
 {
@@ -14,7 +15,7 @@ static size_t item_fit(struct span item, const char *id)
 	size_t literal = 0;
 
 	if (span_is(item, id))
-		return ID_MAX + 1;
+		return EXACT_FIT;
 	if (item.length >= sizeof(pattern))
 		return 0;
 	snprintf(pattern, sizeof(pattern), "%.*s", SPAN_ARGS(item));
@@ -72,19 +73,23 @@ int rule_list_validate(const struct policy_schema *schema, const char *list, str
 
 static bool is_malformed_option(const struct finding *finding)
 {
-	return after_prefix(finding->rule->id, "option.");
+	return finding->rule->flags & RULE_IS_SYNTAX;
 }
 
 bool level_by_site(const struct settings *settings, struct finding *finding)
 {
 	const char *id = finding->rule->id;
 	const bool scripted = finding->basis.evidence == EVIDENCE_SCRIPT;
-	/* "refuse = script.*" raises what a declared job would be refused for, and no advice. */
+	/* What a script only suggests is a guess, whichever rule it falls under. */
+	const bool is_guess = finding->level != LEVEL_REFUSE &&
+			      (scripted || finding->rule->flags & RULE_IS_GUESS);
 	size_t refuse =
 		rule_list_fit(settings->refuse, id, scripted && finding->level == LEVEL_REFUSE);
 	size_t warn = rule_list_fit(settings->warn, id, scripted);
 	size_t ignore = rule_list_fit(settings->ignore, id, scripted);
 
+	if (is_guess && refuse != EXACT_FIT)
+		refuse = 0;
 	if (is_malformed_option(finding))
 		return true;
 	if (ignore && ignore >= warn && ignore >= refuse)
@@ -100,8 +105,8 @@ bool level_by_site(const struct settings *settings, struct finding *finding)
 
 bool level_is_overridden(const struct settings *settings, const char *list, const struct rule *rule)
 {
-	return settings->allow_ignore && !after_prefix(rule->id, "option.") &&
-	       !after_prefix(rule->id, "policy.") && rule_list_fit(list, rule->id, false);
+	return settings->allow_ignore && !(rule->flags & (RULE_IS_SYNTAX | RULE_IS_SITES)) &&
+	       rule_list_fit(list, rule->id, false);
 }
 
 enum level level_by_mode(enum mode mode, const struct finding *finding)

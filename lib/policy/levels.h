@@ -16,7 +16,8 @@ int rule_list_validate(const struct policy_schema *schema, const char *list, str
 
 /*
  * Changes FINDING's level as the site's refuse, warn and ignore lists say. The most exact item
- * decides, and the milder on a tie. Returns false if the site ignores the finding.
+ * decides, and the milder on a tie. A glob raises no guess. Returns false if the site ignores the
+ * finding.
  */
 bool level_by_site(const struct settings *settings, struct finding *finding);
 

@@ -35,6 +35,7 @@ const struct policy_key core_keys[] = {
 	  .site_only = true },
 	{ { FIELD(struct settings, gpus_per_node, NUMBER), .max = COUNT_MAX }, "" },
 	{ { FIELD(struct settings, read_scripts, FLAG) }, "no" },
+	{ { FIELD(struct settings, admin_comment, FLAG) }, "yes" },
 	{ { FIELD(struct settings, log, STRING) }, "syslog", validate_log },
 	{ { FIELD(struct settings, state_dir, STRING) },
 	  "/run/trainrig",

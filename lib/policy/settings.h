@@ -23,7 +23,7 @@ struct settings {
 	bool allow_ignore;
 	const char *default_partition;
 	uint64_t gpus_per_node;
-	bool read_scripts;
+	bool read_scripts, admin_comment;
 	const char *log, *state_dir;
 	bool broken; /* these are the defaults, in place of a policy that can't be used */
 

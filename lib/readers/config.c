@@ -224,7 +224,7 @@ int config_take(const char *name, struct json_object *root, struct config *out, 
 	if (!reader.failed)
 		return 0;
 	*out = (struct config){ 0 };
-	if (errno != ENOMEM)
+	if (root || (errno != ENOMEM && errno != ENOTSUP && errno != EFBIG))
 		errno = EINVAL;
 	return -1;
 }

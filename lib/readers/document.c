@@ -2,8 +2,9 @@
 #include "readers/document.h"
 
 #include <errno.h>
-
 #include <stdio.h>
+
+#define MODEL_KEY "\"model_type\""
 
 static bool starts_with(struct span content, const char *prefix)
 {
@@ -25,6 +26,7 @@ static int check_is_text(const char *name, struct span content, struct error *er
 {
 	const char *nul;
 
+	errno = EINVAL;
 	if (span_trim(content).length == 0)
 		return error_set(error, "%s: the file is empty", name);
 	if (starts_with(content, "\xff\xfe") || starts_with(content, "\xfe\xff"))
@@ -42,6 +44,13 @@ static int check_parsed(const char *name, struct span content, struct json_token
 	enum json_tokener_error fault = json_tokener_get_error(tokener);
 	size_t end = (size_t)tokener->char_offset, line = line_at(content, end);
 
+	/* DeepSpeed also reads Hjson, and other trainers TOML. A model's file must be JSON. */
+	errno = EINVAL;
+	if (fault != json_tokener_success && fault != json_tokener_continue &&
+	    !memmem(content.at, content.length, MODEL_KEY, strlen(MODEL_KEY)))
+		errno = ENOTSUP;
+	if (fault == json_tokener_success && end < content.length && *span_trim(content).at != '{')
+		errno = ENOTSUP;
 	if (fault == json_tokener_error_depth)
 		return error_set(error, "%s:%zu: nested more than %d levels deep", name, line,
 				 DOCUMENT_DEPTH_MAX);

@@ -12,6 +12,7 @@
  * Parses CONTENT, which must be one JSON object of less than 2 GiB. Takes a byte order mark,
  * Infinity, NaN, comments and trailing commas, as the frameworks' own readers variously do.
  * Returns what the caller gives to json_object_put(), or NULL with "NAME:LINE: cause" in ERROR.
+ * Then errno is ENOTSUP if the file may be in a form that a trainer can read.
  */
 struct json_object *document_parse(const char *name, struct span content, struct error *error);
 

@@ -53,7 +53,12 @@ static void add_finding(const struct finding *finding, const struct gpu *gpu, st
 {
 	json_open(json, NULL, '{');
 	json_string(json, "rule", finding->rule->id);
-	json_string(json, "message", finding->message);
+	json_string(json, "message", finding_public_message(finding));
+	if (finding->basis.evidence == EVIDENCE_SCRIPT) {
+		json_string(json, "file", finding->basis.place.file);
+		json_number(json, "line", finding->basis.place.line != 0,
+			    finding->basis.place.line);
+	}
 	if (finding->proves_fault)
 		json_bool(json, "fault", true);
 	if (gpu) {
@@ -160,7 +165,7 @@ static int append_line(const void *data)
 	int fd =
 		open(append->path,
 		     O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
-		     0644);
+		     0600);
 	struct stat info;
 	bool written;
 

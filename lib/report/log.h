@@ -20,7 +20,7 @@ bool decision_is_due(const struct facts *job, const struct verdict *verdict);
  * Adds the decision to OUT as one line of JSON, without the newline. Its members: schema, time,
  * stage, job, user, uid, partition, account, gpus (null where unknown), mode, verdict, rules,
  * would_refuse, overrides (arrays of rule ids), ignore (--train-ignore as typed), policy (hash),
- * node, drained, findings (each with rule, message and perhaps fault, uuid and pci).
+ * node, drained, findings (each with rule, message and perhaps file, line, fault, uuid and pci).
  */
 void decision_format(const struct decision *decision, struct text *out);
 

@@ -6,6 +6,9 @@
 
 #include "slurm/job_env.h"
 
+/* A script that makes one mistake in 200 places gets no more lines for it than this. */
+#define ALIKE_SHOWN 5
+
 static void print_changes(const struct fix *fix, struct text *out)
 {
 	struct text words = { 0 };
@@ -89,12 +92,38 @@ static void print_finding(const struct finding *finding, struct text *lines, str
 	}
 }
 
+static size_t count_alike(const struct findings *findings, size_t end,
+			  const struct finding *finding)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < end; i++)
+		count += findings->items[i].rule == finding->rule &&
+			 findings->items[i].level == finding->level &&
+			 findings->items[i].basis.evidence == EVIDENCE_SCRIPT;
+	return count;
+}
+
+static void print_unless_repeated(const struct findings *findings, size_t index, struct text *lines,
+				  struct text *fixes)
+{
+	const struct finding *finding = &findings->items[index];
+	const size_t before = count_alike(findings, index, finding);
+
+	if (before < ALIKE_SHOWN || finding->basis.evidence != EVIDENCE_SCRIPT)
+		print_finding(finding, lines, fixes);
+	else if (before == ALIKE_SHOWN)
+		text_printf(lines, "trainrig: and %zu more of this kind [%s]\n",
+			    count_alike(findings, findings->count, finding) - before,
+			    finding->rule->id);
+}
+
 void print_verdict(const struct verdict *verdict, struct text *out)
 {
 	struct text fixes = { 0 };
 
 	for (size_t i = 0; i < verdict->findings.count; i++)
-		print_finding(&verdict->findings.items[i], out, &fixes);
+		print_unless_repeated(&verdict->findings, i, out, &fixes);
 	text_add(out, text_string(&fixes));
 	text_free(&fixes);
 }
@@ -133,7 +162,7 @@ bool print_news(const struct verdict *verdict, const struct audience *audience, 
 			continue;
 		any = true;
 		if (verdict->mode != MODE_AUDIT || finding->level == LEVEL_REFUSE)
-			print_finding(finding, out, &fixes);
+			print_unless_repeated(&verdict->findings, i, out, &fixes);
 	}
 	text_add(out, text_string(&fixes));
 	if (marks.length && audience->changes)

@@ -117,7 +117,7 @@ static struct span answer_of(const struct child *child)
 	return span_of(child_succeeded(child) ? text_string(&child->output) : NULL);
 }
 
-void partition_ask(char *const *env, struct request *request)
+bool partition_ask(char *const *env, struct request *request)
 {
 	static const char sinfo[] = SLURM_BINDIR "/sinfo", scontrol[] = SLURM_BINDIR "/scontrol";
 	const char *const rows[] = { sinfo, "--all", "--noheader", "--format=%P|%s|%h|%G", NULL };
@@ -135,4 +135,5 @@ void partition_ask(char *const *env, struct request *request)
 		partition_read_settings(answer_of(&children[1]), request);
 	for (size_t i = 0; i < COUNT_OF(children); i++)
 		text_free(&children[i].output);
+	return children[0].end != CHILD_TIMED_OUT && children[1].end != CHILD_TIMED_OUT;
 }

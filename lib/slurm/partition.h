@@ -4,9 +4,8 @@
 
 #include "slurm/request.h"
 
-/* Asks the controller through sinfo and scontrol, with a deadline, and adds the answer to REQUEST.
- */
-void partition_ask(char *const *env, struct request *request);
+/* Asks sinfo and scontrol, and adds the answer to REQUEST. False if they ran out of time. */
+bool partition_ask(char *const *env, struct request *request);
 
 /* The same for ROWS that sinfo printed, of which there may be none. */
 void partition_read(struct span rows, struct request *request);

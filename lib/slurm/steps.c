@@ -27,16 +27,19 @@ static bool is_heterogeneous_job(char *const *env)
 	       streq(env_get(env, "SLURM_JOB_ID"), env_get(env, "SLURM_JOB_ID_HET_GROUP_0"));
 }
 
-/* World, dp and accumulation were true of the job's world, and need not be of the step's. */
+/* World, dp, accumulation and memory were true of the job's world, and need not be of the step's.
+ */
 static void inherit_options(char *const *env, bool has_own_layout, struct facts *job)
 {
 	const bool has_own_config = options_get(&job->options, "train-config");
 	struct options jobs = { 0 };
 
 	job_env_read_options(env, &jobs);
-	if (has_own_layout)
+	if (has_own_layout) {
 		FOR_EACH_FIGURE(figure, FIGURE(WORLD) | FIGURE(DP) | FIGURE(GRAD_ACCUM))
 			options_set(&jobs, figure_table[figure].option, NULL);
+		options_set(&jobs, OPTION_MEMORY, NULL);
+	}
 	options_take(&jobs, &job->options);
 	options_free(&job->options);
 	job->options = jobs;

@@ -9,6 +9,9 @@
 #define SCRIPT_DEADLINE_MS 2000
 #define ANSWER_MAX ((size_t)64 << 20)
 
+/* A few megabytes of JSON can take a gigabyte to hold, on a login node that many users share. */
+#define READER_MEMORY_MAX ((size_t)256 << 20)
+
 const struct field script_job_fields[] = {
 	{ FIELD(struct script_job, complete, FLAG) },
 	{ FIELD(struct script_job, is_command, FLAG) },
@@ -24,6 +27,7 @@ const struct field script_job_fields[] = {
 static bool ask(struct child *child, struct reading *reading)
 {
 	child->output_max = ANSWER_MAX;
+	child->memory_max = READER_MEMORY_MAX;
 	child_run(child, 1);
 	if (child_succeeded(child))
 		reading_parse(span_of(text_string(&child->output)), reading);

@@ -1,104 +1,74 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Arms trainrig's profiler after `import torch`, and has an uncaught exception recorded.
+"""Starts trainrig's hook, and runs the sitecustomize that this one hides.
 
-Every Python of a profiled or diagnosed job runs this file, often with no cached bytecode. So it
-stays short, and imports nothing that Python has not loaded already.
+Every Python of a job compiles this file at its start, Python 2 included. So it stays short, uses
+no newer syntax, and leaves all else to trainrig/entry.py, which is loaded only when it is needed.
 """
 
 import os
 import sys
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from importlib.machinery import ModuleSpec
-    from types import ModuleType
-    from typing import Any
+HERE = os.path.dirname(__file__)
+entry = {"__file__": HERE + "/trainrig/entry.py"}  # type: dict[str, object]
 
 
-def diagnose(name: str, *args: object) -> None:
+def call(name, *args):
+    # type: (str, object) -> object
     try:
-        getattr(__import__("_trainrig_failure"), name)(*args)
+        if name not in entry:
+            with open(str(entry["__file__"]), "rb") as file:
+                exec(compile(file.read(), file.name, "exec", dont_inherit=True), entry)
+        return entry[name](*args)  # type: ignore[operator]
     except Exception as error:
-        print(f"trainrig: no diagnosis: {error!r}", file=sys.stderr)
+        sys.stderr.write("trainrig: the hook has failed: " + repr(error) + "\n")
+        return None
 
 
-def watch_exceptions() -> None:
-    stock = sys.excepthook
-
-    def excepthook(kind: "type[BaseException]", error: BaseException, trace: "Any") -> None:
-        diagnose("record", error)
-        stock(kind, error, trace)
-
-    sys.excepthook = excepthook
+def note(error):
+    # type: (object) -> None
+    # Any eval() makes Python forget that it must end by SIGINT, and imports may call eval().
+    if error is not None and not isinstance(error, KeyboardInterrupt):
+        call("record", error)
 
 
-def arm() -> None:
-    if os.environ.get("TRAINRIG_DIAGNOSE"):
-        diagnose("after_torch")
-    if not os.environ.get("TRAINRIG_PROFILE"):
-        return
-    try:
-        if sys.hexversion < 0x03090000:
-            raise RuntimeError("this Python is older than 3.9")
-        import _trainrig_torch
-
-        _trainrig_torch.arm()
-    except Exception as error:
-        print(f"trainrig: not profiling: {error}", file=sys.stderr)
+def excepthook(kind, error, trace, stock=sys.excepthook):  # type: ignore[no-untyped-def]
+    note(error)
+    stock(kind, error, trace)
 
 
 class AfterTorch:
-    """An import finder that finds nothing itself, but sees torch's import through to its end."""
-
-    busy = False
-
-    def find_spec(self, name: str, path: object, target: object = None) -> "ModuleSpec | None":
-        if name != "torch" or self.busy:
-            return None
-        from importlib.util import find_spec
-
-        self.busy = True
-        try:
-            spec = find_spec(name)
-        finally:
-            self.busy = False
-        # Libraries probe with find_spec("torch"), so only running the module uses up the hook.
-        if spec and spec.loader and hasattr(spec.loader, "__dict__"):
-            loader, run = spec.loader, spec.loader.exec_module
-
-            def exec_module(module: "ModuleType") -> None:
-                vars(loader).pop("exec_module", None)
-                run(module)
-                if self in sys.meta_path:
-                    sys.meta_path.remove(self)
-                    arm()
-
-            if not isinstance(loader, type):
-                vars(loader)["exec_module"] = exec_module
-        return spec
+    def find_spec(self, name, path, target=None):
+        # type: (str, object, object) -> None
+        return call("find_torch", self) if name == "torch" else None  # type: ignore[return-value]
 
 
-def chain() -> None:
-    """Runs the sitecustomize that this one hides, and moves the hook to the end of sys.path."""
-    ours = [os.path.dirname(__file__), *os.environ.get("TRAINRIG_PROFILE_HOOK", "").split(":")]
-    moved = [entry for entry in sys.path if entry and entry in ours]
-    sys.path[:] = [entry for entry in sys.path if entry not in moved]
-    this = sys.modules.pop(__name__)
-    try:
-        __import__(__name__)
-    except ImportError as error:
-        if error.name != __name__:
-            raise
-    finally:
-        sys.path += moved
-        sys.modules.setdefault(__name__, this)
+# The trailing colon stands in for an unset PYTHONPATH, in a script that appends to it.
+added = os.environ.get("TRAINRIG_PROFILE_HOOK", "")
+if added[-1:] == ":" and added == os.environ.get("PYTHONPATH") and HERE in sys.path:
+    del sys.path[sys.path.index(HERE) + 1]
+sys.path[:] = [folder for folder in sys.path if folder != HERE]
 
+diagnoses = os.environ.get("TRAINRIG_DIAGNOSE")
+if sys.hexversion >= 0x03080000 and (diagnoses or os.environ.get("TRAINRIG_PROFILE")):
+    if diagnoses:
+        import atexit
 
-if os.environ.get("TRAINRIG_DIAGNOSE"):
-    watch_exceptions()
-if os.environ.get("TRAINRIG_PROFILE") or os.environ.get("TRAINRIG_DIAGNOSE"):
+        # Libraries install hooks of their own only if these two are the same.
+        if sys.excepthook is sys.__excepthook__:
+            sys.__excepthook__ = excepthook
+        sys.excepthook = excepthook
+        atexit.register(lambda: note(getattr(sys, "last_value", None)))
     if "torch" in sys.modules:  # a .pth file has imported it
-        arm()
+        call("arm")
     else:
         sys.meta_path.insert(0, AfterTorch())
-chain()
+
+this = sys.modules.pop(__name__)
+try:
+    __import__(__name__)
+except ImportError as error:
+    if __name__ not in str(error):
+        raise
+finally:
+    sys.path.append(HERE)
+    sys.modules.setdefault(__name__, this)

@@ -37,6 +37,8 @@ def start():
     def python(env):
         return lambda: subprocess.run([sys.executable, "-c", ""], env=env, check=True)
 
+    gap = median_gap(python({**armed, "PYTHONDONTWRITEBYTECODE": "1"}), python({}), 300)
+    report("the hook with no bytecode, added to a Python start", gap * 1e3, "ms", 5)
     gap = median_gap(python(armed), python({}), 300)
     report("profiler hook, added to a Python start without torch", gap * 1e3, "ms", 1)
     armed["TRAINRIG_DIAGNOSE"] = armed.pop("TRAINRIG_PROFILE")
@@ -56,15 +58,15 @@ def diagnosed():
         model(torch.randn(8, 8)).sum().backward()
         optimizer.step()
     sys.setprofile(None)
-    assert "_trainrig_failure" in sys.modules
-    calls = sum(os.path.dirname(file) in os.environ["HOOK"].split(":") for file in files)
+    assert "trainrig.flight" in sys.modules
+    calls = sum(file.startswith(os.environ["HOOK"]) for file in files)
     report("--train-diagnose, calls into the hook in ten steps", calls, "calls", 0, "none")
 
 
 def summary():
-    import _trainrig_summary
-    import _trainrig_window
     import torch
+    import trainrig.summary
+    import trainrig.window
 
     model = torch.nn.Sequential(*(torch.nn.Linear(8, 8) for _ in range(50)))
 
@@ -74,9 +76,9 @@ def summary():
                 model(torch.randn(8, 8)).sum().backward()
         began = time.perf_counter()
         profiler.export_chrome_trace("trace.json")
-        _trainrig_window.compress("trace.json", f"{steps}.json.gz")
+        trainrig.window.compress("trace.json", f"{steps}.json.gz")
         writing = time.perf_counter() - began
-        summing = median_gap(lambda: _trainrig_summary.summarise("trace.json"), lambda: None, 3)
+        summing = median_gap(lambda: trainrig.summary.summarise("trace.json"), lambda: None, 3)
         command = ["trainrig", "trace", f"{steps}.json.gz"]
         whole = median_gap(lambda: subprocess.run(command, capture_output=True), lambda: None, 3)
         peak = int(subprocess.check_output([sys.executable, "-c", PEAK, *command]).split()[-1])

@@ -75,10 +75,17 @@ field() { jq -c "$1" <<<"$output"; }
 	expect_status 1
 	expect_output "12 attention heads"
 	refute_output "layers"
-	printf '{\n"a": 1,\n"b" 2}' >broken.json
+	printf '{\n"model_type": "llama",\n"b" 2}' >broken.json
 	run trainrig check --train-config=broken.json
 	expect_status 1
 	expect_output "broken.json:3:"
+	printf '{\n# DeepSpeed reads this\ntrain_batch_size: 8\n}' >hjson.json
+	printf '[training]\nsteps = 9\n' >titan.toml
+	for file in hjson.json titan.toml; do
+		run trainrig check --train-config=$file
+		expect_status 0
+		expect_output "[config.invalid]"
+	done
 	echo '{"train_batch_size": 4, "sequence_parallel_size": 2}' >ds.json
 	run trainrig check --gpus=8 --train-config=ds.json
 	expect_status 0

@@ -14,7 +14,7 @@ setup() {
 	echo 'include stack.d/*.conf # the usual' >plugstack.conf
 	list required "$plugin"
 	# Any library that loads will do for a driver.
-	install -m 666 /dev/null log
+	install -m 622 /dev/null log
 	printf '%s\n' '[site]' "log = $PWD/log" 'cuda_library = libm.so.6' 'nvml_library = libm.so.6' \
 		'nccl_library = libm.so.6' >trainrig.conf
 }
@@ -167,6 +167,7 @@ other_plugin() { # other_plugin FILE NAME VERSION
 }
 
 @test "a driver library that is missing, or crashes whoever loads it" {
+	echo "gpu_check = active" >>trainrig.conf
 	sed -i "s|^cuda_library.*|cuda_library = $PWD/libcuda.so.1|" trainrig.conf
 	finds fault driver.library "libcuda.so.1: cannot open" cuda_library
 	cc -shared -fPIC -xc -o libcuda.so.1 - <<<'__attribute__((constructor)) void f(void) { __builtin_trap(); }'
@@ -179,4 +180,11 @@ other_plugin() { # other_plugin FILE NAME VERSION
 	[[ $output = *"include each other"* ]]
 	run -2 trainrig doctor --slurm-conf=/no/slurm.conf
 	[[ $output = *"/no/slurm.conf: No such file"* ]]
+}
+
+@test "a log that users can read, or can't append to" {
+	chmod 666 log
+	finds warning log.writable "can read each other's records" "mode 622*chattr +a"
+	chmod 600 log
+	finds fault log.writable "not all users can write" "mode 622"
 }

@@ -435,3 +435,11 @@ check_case() {
 	run prolog 0 SLURM_JOB_NUM_NODES=2
 	[ -z "$output" ]
 }
+
+@test "by default no kernel is run" {
+	grep -v ^gpu_check policy >default
+	mv default policy
+	prolog 0,1
+	[ "$(fakes_called nvmlDeviceGetMemoryInfo)" = 0,1 ]
+	[ -z "$(fakes_called cuLaunchKernel)" ]
+}

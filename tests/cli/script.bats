@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: Apache-2.0
 # trainrig check SCRIPT. tests/unit/test_script.c has the rules one by one.
 # shellcheck disable=SC2016,SC2154  # the scripts are text, and common.bash sets top
+bats_require_minimum_version 1.5.0
 load ../common
 
 setup() { cd "$BATS_TEST_TMPDIR" && touch train.py pretrain_gpt.py; }
@@ -114,4 +115,45 @@ check_case() { # FILE 1|2
 	run trainrig check job.sh
 	expect_output "job.sh:4: the script expands to more than 1 MiB"
 	expect_output "[script.limit]"
+}
+
+@test "a glob in refuse raises what a script proves, and no guess" {
+	printf '[site]\nlog = off\nrefuse = %s\n' 'script.*' >glob.conf
+	printf '[site]\nlog = off\nrefuse = %s\n' script.option >exact.conf
+	printf '#!/bin/bash\ntorchrun --newer_option=1 -m train\n' >guess.sh
+	printf '#!/bin/bash\ntorchrun --nproc_per_node=8 -m train\n' >proof.sh
+	run trainrig check --policy=glob.conf --gres=gpu:4 guess.sh
+	expect_status 0
+	expect_output "[script.option]"
+	run -1 trainrig check --policy=exact.conf --gres=gpu:4 guess.sh
+	run -1 trainrig check --policy=glob.conf --gres=gpu:4 proof.sh
+}
+
+@test "a launcher that drops what trainrig adds is pointed out" {
+	printf '#!/bin/bash\ndeepspeed --hostfile hosts %s --module train\n' "" >pdsh.sh
+	printf '#!/bin/bash\ndeepspeed --hostfile hosts %s --module train\n' --launcher=slurm >srun.sh
+	printf '#!/bin/bash\n%s llamafactory-cli train\n' "" >factory.sh
+	printf '#!/bin/bash\n%s llamafactory-cli train\n' OPTIM_TORCH=0 >kept.sh
+	alloc=--train-alloc=max_split_size_mb:64
+	for job in "-N2 --train-diagnose pdsh.sh" "-N2 $alloc pdsh.sh" "-N1 $alloc factory.sh"; do
+		# shellcheck disable=SC2086
+		run trainrig check --gres=gpu:8 $job
+		expect_output "[script.dropped]"
+	done
+	for job in "-N2 pdsh.sh" "-N1 $alloc pdsh.sh" "-N2 $alloc srun.sh" "-N1 $alloc kept.sh" "-N1 --train-diagnose factory.sh"; do
+		# shellcheck disable=SC2086
+		run trainrig check --gres=gpu:8 $job
+		refute_output "[script.dropped]"
+	done
+}
+
+@test "a file that would take a gigabyte is not read, and one mistake made 200 times takes six lines" {
+	python3 -c 'print("{\"a\": [" + "{}," * 1300000 + "{}]}")' >large.json
+	run trainrig check --train-config=large.json
+	expect_status 0
+	expect_output "large.json: there is too little memory to read it"
+	{ echo '#!/bin/bash' && yes 'torchrun --nproc_per_node=8 -m train' | head -n 200; } >job.sh
+	run trainrig check --gres=gpu:4 job.sh
+	expect_count 6 "[script.processes]"
+	expect_output "and 195 more of this kind"
 }

@@ -30,6 +30,16 @@ setup() { cluster_reset; }
 	run slurm env IMAGE_HIDES="$PWD/project" "${job[@]}"
 	expect_status 0
 	expect_output "the trace directory is not mounted at the same path in the container"
+	expect_output "[profile.hook]"
 	run slurm env IMAGE_HIDES="$PWD/other" "${job[@]}"
 	[ -z "$output" ]
+}
+
+@test "a container that hides the installed hook gets a copy, which is the user's" {
+	run slurm_as_user env IMAGE_HIDES="$TRAINRIG_PREFIX/share" srun -n4 --train-diagnose \
+		/usr/bin/python3 -Bc 'import os; print(os.environ["PYTHONPATH"].split(":")[0]); 1/0'
+	expect_output "ZeroDivisionError: division by zero [diagnose.first]"
+	copy=$(grep -m1 ^/tmp/.trainrig-hook- <<<"$output")
+	diff -r -x __pycache__ "$TRAINRIG_PREFIX/share/trainrig/python" "$copy"
+	[ "$(stat -c %u.%a "$copy")" = "$(slurm_as_user id -u).700" ]
 }

@@ -25,7 +25,7 @@ log_kill() { # PID CGROUP
 	[ "${lines[-2]}" = "trainrig: note: $PWD/train.py:3: rank 1 on n2 failed first: ValueError: no batch [diagnose.first]" ]
 	[ "${lines[-1]}" = "trainrig: note: 1 other rank: 1 left no error [diagnose.others]" ]
 	expect_count 1 Traceback
-	[ -z "$(ls trainrig-traces)" ]
+	[ "$(ls -A)" = train.py ]
 }
 
 @test "without the option nothing is said, set or written" {
@@ -50,7 +50,7 @@ log_kill() { # PID CGROUP
 	expect_output "ModuleNotFoundError: No module named 'absent' [diagnose.first]"
 
 	[ "$(id -u)" = 0 ] || return 0
-	printf 'failure\texception\tself\t99999999999999\t"n1"\t0\t1\t0\t1\t1\t0\t"secret"\t\t\t0\t0\t0\t0\t0\t0\t0\t0\t\n' >secret
+	printf 'failure\tkind=exception\ttime_ms=99999999999999\tnode="n1"\texception="secret"\n' >secret
 	plant='mkdir $TRAINRIG_DIAGNOSE.failures; ln -s $PWD/secret $TRAINRIG_DIAGNOSE.failures/a.record; false'
 	BATCH_WITH=slurm_as_user run batch -w n1 --train-diagnose --train-check=off --wrap "$plant"
 	expect_output "failed: secret"
@@ -130,15 +130,15 @@ log_kill() { # PID CGROUP
 @test "dumps of the flight recorder are pointed to, unless the path is the user's" {
 	run slurm srun -n2 --train-diagnose sh -c 'touch "$TORCH_FR_DUMP_TEMP_FILE$SLURM_PROCID"; exit 1'
 	expect_output "the flight recorder left 2 dumps"
-	expect_output "run: torchfrtrace $PWD/trainrig-traces --prefix "
+	expect_output "run: torchfrtrace $PWD --prefix trainrig-"
 	run slurm env TORCH_FR_DUMP_TEMP_FILE=mine srun --train-diagnose printenv TORCH_FR_DUMP_TEMP_FILE
 	[ "$output" = mine ]
 }
 
-@test "a directory that can't be written costs one line" {
+@test "a directory that can't be written leaves the diagnosis to each node" {
 	run slurm srun -N2 -w n1,n2 -n2 --train-diagnose --train-profile-dir=/proc/none "$PYTHON" train.py
 	expect_status 1
-	expect_output "ValueError: no batch"
-	expect_count 1 "trainrig: "
-	expect_output "it will get no diagnosis"
+	expect_count 1 "[profile.hook]"
+	expect_output "so what follows covers only the ranks on n2"
+	expect_output "ValueError: no batch [diagnose.first]"
 }

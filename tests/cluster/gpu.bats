@@ -289,3 +289,41 @@ expect_step_ended_by_n2() {
 	expect_status 0
 	expect_output "GPU checks off"
 }
+
+@test "no job starts on a GPU that is proven to give wrong data, unless the mode only warns" {
+	fakes_play 0.mix=wrong
+	run slurm_as_user srun -w n1 --gres=gpu:1 echo the job ran
+	expect_status 78
+	expect_output "[gpu.compute]"
+	expect_no_drain
+	gpu_policy "mode = warn"
+	run slurm_as_user srun -w n1 --gres=gpu:1 echo the job ran
+	expect_output "the job ran"
+}
+
+@test "a driver that is only slow refuses nothing, whatever the site raises" {
+	gpu_policy "gpu_timeout = 1s" "refuse = gpu.unchecked"
+	fakes_play nvmlInit_v2=sleep:3000
+	run slurm_as_user srun -w n1 --gres=gpu:1 --train-gpu=mem=1G echo the job ran
+	expect_status 0
+	expect_output "(a time-out proves nothing) [gpu.unchecked]"
+}
+
+@test "AdminComment names a refused step, and is left alone if it is JSON or the site says so" {
+	comment() { slurm scontrol show job "$(cat job.id)" | sed -n 's/^ *AdminComment=//p' | sed 's/ *$//'; }
+	step='srun --train-gpu=cc=20.0 true; true'
+	run batch -w n1 --gres=gpu:1 --wrap "$step"
+	expect_status 0
+	[[ $(comment) == "trainrig: step 0 refused [gpu.capability]: n1: GPU 0"* ]]
+
+	slurm sbatch --parsable -H -o /dev/null -w n1 --gres=gpu:1 --wrap "$step" >job.id
+	slurm scontrol update "jobid=$(cat job.id)" 'AdminComment={"a":1}'
+	slurm scontrol release "$(cat job.id)"
+	wait_for_job "$(cat job.id)"
+	[ "$(comment)" = '{"a":1}' ]
+
+	gpu_policy "admin_comment = no"
+	run batch -w n1 --gres=gpu:1 --wrap "$step"
+	expect_output "[gpu.capability]"
+	[ -z "$(comment)" ]
+}

@@ -125,3 +125,12 @@ logged() { grep -c "\"stage\": *\"$1\"" "$CLUSTER/decisions.log" || true; }
 	expect_output "had Xid 119"
 	expect_no_drain
 }
+
+@test "root's look at the node after a failure reads none of the job's options" {
+	chmod 666 "$fakes/kmsg"
+	run slurm_as_user srun -w n1 --gres=gpu:1 --train-ignore=model.heads sh -c \
+		"echo '4,9,9,-;NVRM: Xid (PCI:0000:1a:00): 79, pid=7' >>$fakes/kmsg; exit 1"
+	expect_output "[gpu.xid]"
+	[ "$(jq -c 'select(.stage == "exit") | .ignore' "$CLUSTER/decisions.log")" = null ]
+	[ "$(jq -r 'select(.stage == "submit") | .ignore' "$CLUSTER/decisions.log")" = model.heads ]
+}

@@ -58,3 +58,12 @@ model=(--train-model=params=8B --train-memory=weights=bf16)
 	run slurm sbatch "${job[@]}" --mem=600M --wrap true
 	refute_output trainrig
 }
+
+@test "a step that only inherits --train-memory is not judged by it" {
+	job=(-N2 -w "n1,n3" --gres=gpu:8 --train-model=params=70B --train-memory=shard=fsdp)
+	run batch "${job[@]}" --wrap 'srun -N1 --gres=gpu:2 --train-micro-batch=1 echo ran'
+	expect_status 0
+	[ "$output" = ran ]
+	run batch "${job[@]}" --wrap 'srun -N1 --gres=gpu:2 --train-micro-batch=1 --train-memory=shard=fsdp echo ran'
+	expect_output "[memory.floor]"
+}

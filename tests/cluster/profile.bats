@@ -20,14 +20,12 @@ setup() {
 	refute_output "Submitted"
 }
 
-@test "many tasks share one copy of the hook, which is the user's" {
+@test "tasks get the installed hook, and nothing is written before there is a trace" {
 	run slurm_as_user srun -N4 -n32 --train-profile=wait=5 printenv PYTHONPATH
 	expect_status 0
-	copy=$(echo "$PWD"/trainrig-traces/.trainrig-*)
-	expect_count 32 "$copy:$hook:/mine"
+	expect_count 32 "$hook:/mine"
 	refute_output "trainrig:"
-	diff -r -x __pycache__ "$hook" "$copy"
-	[ "$(stat -c %u.%a "$copy")" = "$(slurm_as_user id -u).700" ]
+	[ -z "$(ls -A)" ]
 }
 
 @test "inner steps inherit the profile, wherever they start, and the path does not grow" {
@@ -36,7 +34,7 @@ setup() {
 		$show; cd /; srun $show'
 	expect_status 0
 	[ "$(sort -u <<<"$output" | wc -l)" = 4 ]
-	expect_line "$(echo "$PWD"/out/.trainrig-hook-*):$hook:/mine"
+	expect_line "$hook:/mine"
 	expect_line "$PWD/out"
 	expect_line all
 	expect_count 2 "wait=5,warmup=1,active=3"
@@ -83,7 +81,7 @@ setup() {
 @test "the hook does not hide a PYTHONPATH that a step is given by --export" {
 	unset PYTHONPATH
 	run batch --train-profile=wait=5 --wrap 'srun --export=ALL,PYTHONPATH=/code printenv PYTHONPATH'
-	expect_line "$(echo "$PWD"/trainrig-traces/.trainrig-hook-*):$hook:/code"
+	expect_line "$hook:/code"
 }
 
 @test "a smaller step runs though it lacks a rank that the job profiles" {

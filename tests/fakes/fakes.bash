@@ -79,7 +79,7 @@ fakes_xid() { fakes_log "$(printf 'NVRM: Xid (PCI:0000:%02x:00): %s, pid=7, name
 # fakes_policy [LINE]...: prints a policy that loads the fakes. A LINE replaces one with its key.
 fakes_policy() {
 	echo '[site]'
-	printf '%s\n' "$@" "cuda_library = $fakes/libcuda.so" "nvml_library = $fakes/libnvidia-ml.so" \
+	printf '%s\n' "$@" "gpu_check = active" "cuda_library = $fakes/libcuda.so" "nvml_library = $fakes/libnvidia-ml.so" \
 		"nccl_library = $fakes/libnccl.so" "state_dir = $fakes/state" \
 		"sysfs = $fakes/sys" "procfs = $fakes/proc" "kernel_log = $fakes/kmsg" |
 	 awk -F ' *=' '!seen[$1]++'

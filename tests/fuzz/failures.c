@@ -16,8 +16,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct verdict verdict;
 
 	while (*count < COUNT_OF(failures) && record_next(&rest, &kind, &body))
-		*count += record_read(body, failure_fields, &failures[*count],
-				      &facts.reading.arena) == 0;
+		*count += record_read_named(body, failure_fields, &failures[*count],
+					    &facts.reading.arena) == 0;
 	evaluate(&facts, NULL, &verdict);
 	for (size_t i = 0; i < verdict.findings.count; i++)
 		if (verdict_refuses(&verdict) || strchr(verdict.findings.items[i].message, '\n'))

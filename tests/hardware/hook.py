@@ -8,9 +8,6 @@ import pickle
 import subprocess
 import sys
 
-sys.path.insert(0, sys.argv[1])
-from _trainrig_failure import Record
-
 TRAIN = """
 import torch
 model = torch.nn.Linear(8192, 8192).cuda()
@@ -58,10 +55,10 @@ def fragmentation_is_recorded():
     run(FRAGMENT, TRAINRIG_DIAGNOSE="step", TRAINRIG_DIAGNOSE_TASK="0@here")
     (path,) = glob.glob("step.failures/*.record")
     with open(path) as file:
-        record = Record(*file.read().rstrip("\n").split("\t")[1:])
-    with open(record.snapshot.strip('"'), "rb") as file:
+        record = dict(item.split("=", 1) for item in file.read().rstrip("\n").split("\t")[1:])
+    with open(record["snapshot"].strip('"'), "rb") as file:
         segments = pickle.load(file)["segments"]
-    return segments and int(record.free) < int(record.asked) <= int(record.unused)
+    return segments and int(record.get("free", 0)) < int(record["asked"]) <= int(record["unused"])
 
 
 results = [

@@ -49,6 +49,7 @@ static void set_up(const char *machine, const char *policy)
 		"cuda_library=@/libcuda.so",
 		"nvml_library=@/libnvidia-ml.so",
 		"nccl_library=@/libnccl.so",
+		"gpu_check=active",
 		"gpu_timeout=6s",
 		"gpu_fault=drain",
 		"log=off",

@@ -117,14 +117,20 @@ under_torchrun() {
 	done
 }
 
-@test "an array's task writes under its own name, and lint leaves the hook's copy alone" {
+@test "an array's task writes under its own name" {
 	run slurm sbatch --parsable --wait --array=0-1 --train-profile=active=1 \
 		--wrap '"$OLDEST" "$SCRIPTS/loops.py" plain'
 	expect_status 0
 	echo "$output" >job.id
 	run "$NEWEST" "$SCRIPTS/traces.py" trainrig-traces
 	[ "$output" = "$(printf '%s.batch/step1 rank 0: 1\n' "$(cat job.id)"_{0,1})" ]
-	grep -q '\.cuda' trainrig-traces/.trainrig-hook-*/*.py
-	touch clean.py
-	trainrig lint .
+}
+
+@test "a second user in a shared directory gets traces of their own" {
+	[ "$(id -u)" = 0 ] || return 0
+	mkdir trainrig-traces
+	chown daemon trainrig-traces
+	run slurm srun --train-profile=active=1 setpriv --bounding-set=-dac_override \
+		"$OLDEST" "$SCRIPTS/loops.py" plain
+	expect_output "traces are in $PWD/trainrig-traces-0/"
 }

@@ -20,7 +20,7 @@ static struct error outcome(struct span content)
 	struct error said;
 
 	if (config_parse("f", content, &f, &said) < 0) {
-		assert_int_equal(errno, EINVAL);
+		assert_true(errno == EINVAL || errno == ENOTSUP);
 		assert_int_equal(f.figures[FIGURE_LAYERS].number + f.figures[FIGURE_HEADS].number +
 					 f.figures[FIGURE_GLOBAL_BATCH].number +
 					 f.figures[FIGURE_MICRO_BATCH].number,

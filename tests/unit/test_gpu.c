@@ -175,7 +175,7 @@ static bool drains(const char *keys)
 	return refused;
 }
 
-TEST(only_a_repeated_fault_can_drain_and_no_symptom_stops_a_plain_job)
+TEST(only_a_repeated_fault_can_drain_and_only_wrong_data_stops_a_plain_job)
 {
 	for (int symptom = 0; symptom < GPU_SYMPTOM_COUNT; symptom++) {
 		const struct gpu_symptom_row *row = &gpu_symptoms[symptom];
@@ -197,7 +197,9 @@ TEST(only_a_repeated_fault_can_drain_and_no_symptom_stops_a_plain_job)
 			assert_false(drains("gpu_fault = drain\nmode = warn"));
 			assert_false(drains("gpu_fault = drain\n[scope open]\naccounts = "
 					    "a\ngpu_fault = report"));
-			assert_null(strstr(judged(NULL), "refuse"));
+			assert_int_equal(strstr(judged(NULL), "refuse") != NULL,
+					 repeated && (symptom == GPU_WRONG_DATA ||
+						      symptom == GPU_WRONG_SUMS));
 		}
 	}
 }
@@ -289,7 +291,8 @@ int main(void)
 		cmocka_unit_test(needs_are_minimums),
 		cmocka_unit_test(a_gap_fails_only_the_need_that_it_hides),
 		cmocka_unit_test(a_shared_gpu_is_judged_by_its_compute_capability),
-		cmocka_unit_test(only_a_repeated_fault_can_drain_and_no_symptom_stops_a_plain_job),
+		cmocka_unit_test(
+			only_a_repeated_fault_can_drain_and_only_wrong_data_stops_a_plain_job),
 		cmocka_unit_test(a_report_survives_its_text_form_and_no_part_of_one_passes),
 		cmocka_unit_test(a_report_of_version_1_opens_whole),
 		cmocka_unit_test(a_record_is_kept_by_node_and_job_where_users_cannot_change_it),

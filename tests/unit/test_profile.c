@@ -4,8 +4,7 @@
 #include "subjects/profile/profile.h"
 #include "subjects/profile/schedule.h"
 
-#define ENV(...) ((char *const[]){ __VA_ARGS__, NULL })
-#define EVALUATE(...) evaluate((struct profile_request){ .hook_dir = "/hook", __VA_ARGS__ })
+#define EVALUATE(...) evaluate((struct profile_request){ .dir = "/traces", __VA_ARGS__ })
 
 static struct findings findings;
 static struct env_changes changes;
@@ -81,38 +80,19 @@ TEST(bad_ranks_name_the_cause)
 
 TEST(tasks_get_every_value_in_plain_form)
 {
-	EVALUATE(.schedule = "active=3", .workdir = "/job");
+	EVALUATE(.schedule = "active=3");
 	assert_int_equal(findings.count, 0);
 	assert_string_equal(exported("TRAINRIG_PROFILE"),
 			    "wait=0,warmup=1,active=3,repeat=1,skip_first=0,skip_first_wait=0,"
 			    "shapes=no,stack=no,memory=no");
 	assert_string_equal(exported("TRAINRIG_PROFILE_RANKS"), "0");
-	assert_string_equal(exported("TRAINRIG_PROFILE_DIR"), "/job/trainrig-traces");
-	assert_string_equal(exported("PYTHONPATH"), "/hook");
 
-	EVALUATE(.schedule = " stack = True ", .ranks = "0, 8 - 9", .dir = "./t", .workdir = "/");
+	EVALUATE(.schedule = " stack = True ", .ranks = "0, 8 - 9");
 	assert_contains(exported("TRAINRIG_PROFILE"), "stack=yes");
 	assert_string_equal(exported("TRAINRIG_PROFILE_RANKS"), "0,8-9");
-	assert_string_equal(exported("TRAINRIG_PROFILE_DIR"), "/t");
 
-	EVALUATE(.schedule = "wait=1", .ranks = "ALL", .dir = "/a b", .workdir = "/job");
+	EVALUATE(.schedule = "wait=1", .ranks = "ALL");
 	assert_string_equal(exported("TRAINRIG_PROFILE_RANKS"), "all");
-	assert_string_equal(exported("TRAINRIG_PROFILE_DIR"), "/a b");
-}
-
-TEST(a_tilde_is_the_home_directory)
-{
-	static const char *const cases[][2] = {
-		{ "~/t", "/home/ada/t" },
-		{ "~", "/home/ada" },
-		{ "~t", "/job/~t" },
-	};
-
-	for (size_t i = 0; i < COUNT_OF(cases); i++) {
-		EVALUATE(.schedule = "wait=1", .dir = cases[i][0], .workdir = "/job",
-			 .env = ENV("HOME=/home/ada"));
-		assert_string_equal(exported("TRAINRIG_PROFILE_DIR"), cases[i][1]);
-	}
 }
 
 TEST(the_timeline_and_the_steps_are_shown)
@@ -185,37 +165,16 @@ TEST(costly_schedules_warn)
 
 TEST(nothing_is_armed_unless_asked_and_allowed)
 {
-	EVALUATE(.denied = true, .env = ENV("TRAINRIG_PROFILE=wait=1", "PYTHONPATH=/hook"));
+	EVALUATE(.denied = true);
 	assert_int_equal(findings.count + changes.count + details.length, 0);
 	EVALUATE(.schedule = "wait=1", .denied = true);
 	assert_only_finding("policy.profile", LEVEL_REFUSE, "denies profiling");
 	assert_int_equal(changes.count + details.length, 0);
-	EVALUATE(.dir = "traces");
+	EVALUATE(.has_unused_dir = true);
 	assert_only_finding("profile.unused", LEVEL_WARN, "--train-profile-dir does nothing");
 	assert_int_equal(changes.count, 0);
 	EVALUATE(.schedule = "wait=1", .ranks = "x");
 	assert_int_equal(changes.count, 0);
-}
-
-TEST(the_users_path_survives_any_nesting)
-{
-	EVALUATE(.schedule = "wait=1", .env = ENV("PYTHONPATH=:/a b :"));
-	assert_string_equal(exported("PYTHONPATH"), "/hook::/a b :");
-	EVALUATE(.schedule = "wait=1", .env = ENV("PYTHONPATH="));
-	assert_string_equal(exported("PYTHONPATH"), "/hook");
-	EVALUATE(.schedule = "wait=1",
-		 .env = ENV("PYTHONPATH=/a:/copy:/hook:/b", "TRAINRIG_PROFILE_HOOK=/copy:/hook"));
-	assert_string_equal(exported("PYTHONPATH"), "/hook:/a:/b");
-}
-
-TEST(an_inherited_profile_is_taken_back)
-{
-	EVALUATE(.env = ENV("PYTHONPATH=/copy:/hook:/hook", "TRAINRIG_PROFILE_HOOK=/copy:/hook"));
-	assert_string_equal(exported("PYTHONPATH"), "/hook");
-	assert_string_equal(exported("TRAINRIG_PROFILE"), "(unset)");
-	assert_string_equal(exported("TRAINRIG_PROFILE_HOOK"), "(unset)");
-	EVALUATE(.env = ENV("PYTHONPATH=/hook", "TRAINRIG_PROFILE_HOOK=/hook"));
-	assert_string_equal(exported("PYTHONPATH"), "(unset)");
 }
 
 int main(void)
@@ -224,14 +183,11 @@ int main(void)
 		cmocka_unit_test(bad_schedules_name_the_cause),
 		cmocka_unit_test(bad_ranks_name_the_cause),
 		cmocka_unit_test(tasks_get_every_value_in_plain_form),
-		cmocka_unit_test(a_tilde_is_the_home_directory),
 		cmocka_unit_test(the_timeline_and_the_steps_are_shown),
 		cmocka_unit_test(the_timeline_is_the_schedule),
 		cmocka_unit_test(ranks_must_exist_when_the_world_is_known),
 		cmocka_unit_test(costly_schedules_warn),
 		cmocka_unit_test(nothing_is_armed_unless_asked_and_allowed),
-		cmocka_unit_test(the_users_path_survives_any_nesting),
-		cmocka_unit_test(an_inherited_profile_is_taken_back),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, forget);

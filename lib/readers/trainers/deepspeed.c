@@ -45,6 +45,21 @@ static struct hosts read_hosts(const struct trail *trail, struct words args)
 	return parse_hosts(files_text(trail, path));
 }
 
+/* Over pdsh, deepspeed/launcher/runner.py passes on only the names that start with EXPORT_ENVS. */
+static void note_pdsh(const struct trail *trail, struct words args, const struct command *command)
+{
+	const char *launcher = recipe_argument(args, "launcher").value;
+	const struct launch *launch = &command->launch;
+
+	if ((recipe_argument(args, "hostfile").value || recipe_argument(args, "H").value) &&
+	    !value_is_stated(&launch->given[LAUNCH_NO_SSH]) && command->job.nodes != 1 &&
+	    launch->given[LAUNCH_NODES].number != 1 &&
+	    (!launcher || span_is_nocase(span_of(launcher), "pdsh")))
+		follow_slip(trail, SIGHTING_DROPS_VARIABLES,
+			    "start it on each node with srun and --no_ssh, or use torchrun",
+			    "deepspeed starts its ranks over pdsh, which passes on few variables");
+}
+
 void deepspeed_complete(const struct trail *trail, struct words args, struct command *command)
 {
 	const struct hosts hosts = read_hosts(trail, args);
@@ -65,4 +80,5 @@ void deepspeed_complete(const struct trail *trail, struct words args, struct com
 		*nodes = value_implied(0);
 	if (hosts.slots && !value_is_stated(gpus))
 		*gpus = (struct value){ hosts.slots, .origin = { ORIGIN_IMPLIED, "--num_gpus" } };
+	note_pdsh(trail, args, command);
 }

@@ -25,4 +25,8 @@ void llamafactory_complete(const struct trail *trail, struct words args, struct 
 	launch->open = follow_getenv(trail, "USE_RAY") || follow_getenv(trail, "USE_KT") ||
 		       follow_getenv(trail, "MIN_NNODES") ||
 		       (!streq(forced, "1") && follow_visible_gpus(trail) < 2);
+	/* src/llamafactory/launcher.py sets it for the ranks that it starts with torchrun. */
+	if (!launch->open && !follow_getenv(trail, "OPTIM_TORCH"))
+		follow_slip(trail, SIGHTING_REPLACES_ALLOCATOR, "set OPTIM_TORCH=0",
+			    "llamafactory-cli sets PYTORCH_CUDA_ALLOC_CONF itself");
 }

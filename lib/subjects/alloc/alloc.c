@@ -3,6 +3,9 @@
 
 #include "subjects/alloc/environment.h"
 #include "subjects/alloc/merge.h"
+#include "subjects/shell_code.h"
+
+#define ASCEND_VARIABLE "PYTORCH_NPU_ALLOC_CONF"
 
 /* One call of alloc_evaluate(). */
 struct evaluation {
@@ -246,6 +249,40 @@ static const struct policy_key keys[] = {
 	{ .field.name = NULL },
 };
 
+static bool script_sets_variable(const struct facts *facts)
+{
+	for (size_t i = 0; i < VARIABLE_COUNT; i++)
+		if (shell_code_sets(facts->task.shell_code, alloc_variable_names[i]))
+			return true;
+	return false;
+}
+
+bool alloc_beats_image(const struct context *context)
+{
+	struct alloc_request request = { option_value(context, options) };
+
+	settings_read(context->settings, keys, &request);
+	return (request.site_locked || (request.option && !streq(request.option, "none"))) &&
+	       !script_sets_variable(context->facts);
+}
+
+/* torch_npu 26.2 raises an error if PYTORCH_ALLOC_CONF is set beside its own variable. */
+static void yield_to_ascend(const struct facts *facts, struct alloc_request *request,
+			    struct findings *out)
+{
+	const bool is_demanded = request->option || request->site_locked;
+
+	if ((!is_demanded && !request->site_default) ||
+	    (!env_get(facts->env, ASCEND_VARIABLE) &&
+	     !shell_code_sets(facts->task.shell_code, ASCEND_VARIABLE)))
+		return;
+	findings_add_at(out, ALLOC_RULE(UNAPPLIED), is_demanded ? LEVEL_WARN : LEVEL_NOTE,
+			"%s can't be applied beside " ASCEND_VARIABLE
+			", since torch_npu stops if two such variables are set",
+			request->option ? "--train-alloc" : "the site's allocator settings");
+	request->option = request->site_default = request->site_locked = NULL;
+}
+
 static void check(const struct context *context, struct verdict *out)
 {
 	const struct facts *facts = context->facts;
@@ -254,6 +291,10 @@ static void check(const struct context *context, struct verdict *out)
 					 .env = facts->env };
 
 	settings_read(context->settings, keys, &request);
+	/* The default is exported under two names, and the first would hide the script's own. */
+	if (script_sets_variable(facts))
+		request.site_default = NULL;
+	yield_to_ascend(facts, &request, &out->findings);
 	alloc_evaluate(&request, &out->findings, &out->env, &out->details);
 	for (const struct sighting *seen = facts->reading.sightings; seen; seen = seen->next) {
 		out->findings.basis = script_basis(context, seen->place);

@@ -7,31 +7,37 @@ const struct rule alloc_rules[] = {
 		"Allocator settings are key:value pairs joined by commas. With '=' or ';' "
 		"instead, PyTorch drops a setting, or 'import torch' aborts without naming the "
 		"variable.",
-		"Write key:value,key:value, with no quotes inside the value." },
+		"Write key:value,key:value, with no quotes inside the value.",
+		RULE_QUOTES_JOB },
 	[ALLOC_RULE_KEY] = { "alloc.key", LEVEL_REFUSE,
 		"A key within three edits of a known one is taken to be misspelt. PyTorch stops "
 		"at an unknown key when it first allocates GPU memory.",
 		"Correct it. If the key is real, set it in PYTORCH_CUDA_ALLOC_CONF, which only "
-		"warns." },
+		"warns.",
+		RULE_QUOTES_JOB },
 	[ALLOC_RULE_VALUE] = { "alloc.value", LEVEL_REFUSE,
 		"Each value has its key's type and lies in its range, or PyTorch stops when it "
 		"first allocates GPU memory. Booleans are exactly True or False.",
-		"Use a value from the range that the message gives." },
+		"Use a value from the range that the message gives.",
+		RULE_QUOTES_JOB },
 	[ALLOC_RULE_MISREAD] = { "alloc.misread", LEVEL_REFUSE,
 		"PyTorch reads a number's leading digits and ignores the rest, so 32GB means 32 "
 		"MiB. A negative size wraps round to a huge one.",
-		"Write sizes as a plain count of MiB, and fractions as 0.8." },
+		"Write sizes as a plain count of MiB, and fractions as 0.8.",
+		RULE_QUOTES_JOB },
 	[ALLOC_RULE_SIZE] = { "alloc.size", LEVEL_REFUSE,
 		"A string of allocator settings has at most 4096 bytes.",
 		"Name each key once." },
 	[ALLOC_RULE_FORM] = { "alloc.form", LEVEL_WARN,
 		"PyTorch reads this spelling as it was meant, but by luck or only in some "
 		"versions. Whatever trainrig exports has the plain spelling.",
-		"Write the string that the message gives." },
+		"Write the string that the message gives.",
+		RULE_QUOTES_JOB },
 	[ALLOC_RULE_UNKNOWN] = { "alloc.unknown", LEVEL_WARN,
 		"trainrig doesn't know this key, or only some builds of PyTorch do. It is passed "
 		"on, and a PyTorch that lacks it stops when it first allocates GPU memory.",
-		"Check the name against the manual of the job's PyTorch." },
+		"Check the name against the manual of the job's PyTorch.",
+		RULE_IS_GUESS | RULE_QUOTES_JOB },
 	[ALLOC_RULE_VERSION] = { "alloc.version", LEVEL_NOTE,
 		"PyTorch stops at a key that is newer than itself, and trainrig can't see which "
 		"version a job will run.",
@@ -43,7 +49,8 @@ const struct rule alloc_rules[] = {
 	[ALLOC_RULE_HIDDEN] = { "alloc.hidden", LEVEL_WARN,
 		"PyTorch reads only the first that is set, even to nothing, of "
 		"PYTORCH_CUDA_ALLOC_CONF, PYTORCH_HIP_ALLOC_CONF and PYTORCH_ALLOC_CONF.",
-		"Put all settings in one variable and unset the others, or use --train-alloc." },
+		"Put all settings in one variable and unset the others, or use --train-alloc.",
+		RULE_QUOTES_JOB },
 	[ALLOC_RULE_LOCKED] = { "alloc.locked", LEVEL_WARN,
 		"The policy's alloc_locked replaces a user's value for the same key, and removes "
 		"one that PyTorch would refuse beside it.",
@@ -54,7 +61,8 @@ const struct rule alloc_rules[] = {
 		"Give both keys in --train-alloc." },
 	[ALLOC_RULE_UNAPPLIED] = { "alloc.unapplied", LEVEL_WARN,
 		"trainrig never rewrites an inherited variable that has a fault, so it can't add "
-		"--train-alloc or the site's settings to it.",
+		"--train-alloc or the site's settings to it. Nor does it add them beside "
+		"PYTORCH_NPU_ALLOC_CONF, which torch_npu takes only alone.",
 		"Correct the variable, or unset it." },
 	{ 0 },
 };

@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * Gives each of a task's variables again as APPTAINERENV_NAME. Apptainer keeps those under
- * --cleanenv, and lets them override an image's own.
+ * Brings a task's variables and the hook into Apptainer's containers, even under --cleanenv.
+ *
+ * A twin, APPTAINERENV_NAME, replaces whatever else the container would have had for NAME. So only
+ * trainrig's own names and demanded allocator settings get one. Any other value travels under a
+ * name of trainrig's, and plugin/apptainer-env.sh, which is mounted into the container, adds it.
  */
 #pragma once
 

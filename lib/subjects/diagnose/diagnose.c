@@ -5,14 +5,13 @@
 
 #include "subjects/diagnose/cause.h"
 #include "subjects/diagnose/story.h"
+#include "subjects/hook/hook.h"
 #include "subjects/profile/profile.h"
+#include "subjects/shell_code.h"
 
 #define OPTION_DIAGNOSE "train-diagnose"
 #define FLIGHT_VARIABLE "TORCH_FR_DUMP_TEMP_FILE"
 #define OLDER_FLIGHT_VARIABLE "TORCH_NCCL_DEBUG_INFO_TEMP_FILE"
-
-/* Slurm's ids for a batch script, salloc's shell and other steps that have no number. */
-#define FIRST_SPECIAL_STEP 0xfffffff0U
 
 /* clang-format off */
 const struct rule diagnose_rules[] = {
@@ -41,8 +40,13 @@ const struct rule diagnose_rules[] = {
 };
 /* clang-format on */
 
+static int validate_switch(const char *value, struct error *error)
+{
+	return *value ? parse_bool(span_of(value), &(bool){ false }, error) : 0;
+}
+
 static const struct option_row options[] = {
-	{ OPTION_DIAGNOSE, NULL, "if the job fails, say why" },
+	{ OPTION_DIAGNOSE, "[=yes|no]", "if the job fails, say why", validate_switch },
 	{ 0 },
 };
 
@@ -51,10 +55,18 @@ static const struct policy_key keys[] = {
 	{ .field.name = NULL },
 };
 
+bool diagnose_is_declined(const struct facts *facts)
+{
+	bool is_wanted = true;
+
+	parse_bool(span_of(options_get(&facts->options, OPTION_DIAGNOSE)), &is_wanted, NULL);
+	return !is_wanted;
+}
+
 bool diagnose_is_asked(const struct facts *facts)
 {
-	return options_get(&facts->options, OPTION_DIAGNOSE) ||
-	       options_get(&facts->options, OPTION_PROFILE);
+	return !diagnose_is_declined(facts) && (options_get(&facts->options, OPTION_DIAGNOSE) ||
+						options_get(&facts->options, OPTION_PROFILE));
 }
 
 bool diagnose_is_default(const struct settings *settings)
@@ -65,23 +77,16 @@ bool diagnose_is_default(const struct settings *settings)
 	return diagnose;
 }
 
-bool diagnose_is_on(const struct context *context)
+static bool is_on(const struct context *context)
 {
 	const struct facts *facts = context->facts;
 	const bool has_gpus = context->size.has_gpus || facts->allocation.node_gpus ||
 			      (facts_on_node(facts) && env_count(facts->env, "SLURM_GPUS_ON_NODE"));
 
+	if (diagnose_is_declined(facts))
+		return false;
 	return options_get(&facts->options, OPTION_DIAGNOSE) || profile_is_granted(context) ||
 	       (has_gpus && diagnose_is_default(context->settings));
-}
-
-void diagnose_prefix(const char *dir, uint32_t job_id, uint32_t step_id, struct text *out)
-{
-	text_add(out, dir);
-	if (step_id >= FIRST_SPECIAL_STEP)
-		text_printf(out, "/%" PRIu32 ".batch", job_id);
-	else
-		text_printf(out, "/%" PRIu32 ".%" PRIu32, job_id, step_id);
 }
 
 static bool has_our_flight_path(char *const *env)
@@ -98,42 +103,52 @@ static void take_back(char *const *env, struct env_changes *out)
 		return;
 	env_unset(out, DIAGNOSE_ENV_PREFIX);
 	env_unset(out, DIAGNOSE_ENV_TASK);
+	env_unset(out, DIAGNOSE_ENV_LOCAL);
 	if (has_our_flight_path(env))
 		env_unset(out, FLIGHT_VARIABLE);
 }
 
-/* The profile subject has put the hook on the task's path, and chosen DIR. */
-static void arm(const struct facts *facts, const char *dir, struct env_changes *out)
+static void arm(const struct facts *facts, struct verdict *verdict)
 {
 	const bool has_own_path =
 		env_get(facts->env, OLDER_FLIGHT_VARIABLE) ||
-		(env_get(facts->env, FLIGHT_VARIABLE) && !has_our_flight_path(facts->env));
-	struct text prefix = { 0 };
+		(env_get(facts->env, FLIGHT_VARIABLE) && !has_our_flight_path(facts->env)) ||
+		shell_code_sets(facts->task.shell_code, FLIGHT_VARIABLE);
+	struct env_changes *out = &verdict->env;
+	const char *prefix;
 
-	diagnose_prefix(dir, facts->job_id, facts->task.step_id, &prefix);
-	env_set(out, DIAGNOSE_ENV_PREFIX, "%s", text_string(&prefix));
+	hook_locate(facts, &verdict->hook, &out->arena);
+	prefix = hook_step_prefix(verdict->hook.stem, facts->job_id, facts->task.step_id,
+				  &out->arena);
+	env_set(out, DIAGNOSE_ENV_PREFIX, "%s", prefix);
 	env_set(out, DIAGNOSE_ENV_TASK, "%" PRIu64 "@%s", env_count(facts->env, "SLURM_LOCALID"),
 		facts->allocation.node);
+	if (facts->task.records)
+		env_set(out, DIAGNOSE_ENV_LOCAL, "%s", facts->task.records);
 	if (!has_own_path)
-		env_set(out, FLIGHT_VARIABLE, "%s" DIAGNOSE_FLIGHT, text_string(&prefix));
-	text_free(&prefix);
+		env_set(out, FLIGHT_VARIABLE, "%s" DIAGNOSE_FLIGHT, prefix);
 }
 
 static void check(const struct context *context, struct verdict *out)
 {
 	const struct facts *facts = context->facts;
-	const char *dir = env_changes_value(&out->env, PROFILE_ENV_DIR);
 	struct cause cause;
 
-	if (facts->stage == STAGE_TASK) {
-		take_back(facts->env, &out->env);
-		if (dir && diagnose_is_on(context))
-			arm(facts, dir, &out->env);
-	} else if (cause_find(&facts->aftermath, &cause)) {
-		story_tell(&facts->aftermath, &cause, &out->findings);
+	if (facts->stage == STAGE_EXIT) {
+		if (cause_find(&facts->aftermath, &cause))
+			story_tell(&facts->aftermath, &cause, &out->findings);
+		return;
 	}
+	out->hook.diagnoses = is_on(context);
+	out->hook.is_asked = out->hook.diagnoses && diagnose_is_asked(facts);
+	take_back(facts->env, &out->env);
+	if (out->hook.diagnoses && facts->stage == STAGE_TASK)
+		arm(facts, out);
 }
 
-const struct subject diagnose_subject = {
-	STAGE(TASK) | STAGE(EXIT), diagnose_rules, options, keys, check, .take_back = take_back
-};
+const struct subject diagnose_subject = { JOB_STAGES | STAGE(TASK) | STAGE(EXIT),
+					  diagnose_rules,
+					  options,
+					  keys,
+					  check,
+					  .take_back = take_back };

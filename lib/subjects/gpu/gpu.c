@@ -133,7 +133,7 @@ static int validate_root(const char *value, struct error *error)
 
 static const struct policy_key keys[] = {
 	{ { "gpu_cc", FIELD_CUSTOM, AT(cc), .parse = parse_capability }, "" },
-	{ { "gpu_check", FIELD_CHOICE, AT(check), .choices = gpu_level_names }, "active" },
+	{ { "gpu_check", FIELD_CHOICE, AT(check), .choices = gpu_level_names }, "passive" },
 	{ { "gpu_fault", FIELD_CHOICE, AT(drain),
 	    .choices = (const char *const[]){ "report", "drain", NULL } },
 	  "report" },

@@ -14,7 +14,8 @@ const struct rule gpu_rules[] = {
 	[GPU_RULE_VERSION] = { "gpu.version", LEVEL_WARN,
 		"The driver should support the CUDA version that --train-gpu states. This only "
 		"warns, because a container can bring compatibility libraries.",
-		"Use a build for an older CUDA, or a container with the compatibility libraries." },
+		"Use a build for an older CUDA, or a container with the compatibility libraries.",
+		RULE_IS_GUESS },
 	[GPU_RULE_LOST] = { "gpu.lost", LEVEL_REFUSE,
 		"Every GPU that Slurm gave the job must be there and answer the driver.",
 		"Submit again with --exclude=NODE, and tell the site's admins." },
@@ -38,7 +39,8 @@ const struct rule gpu_rules[] = {
 		"Submit again with --exclude=NODE, and tell the site's admins." },
 	[GPU_RULE_COMPUTE] = { "gpu.compute", LEVEL_REFUSE,
 		"A GPU must give back what was written to it, and run a small kernel to the right "
-		"result. A failure that does not repeat in a new process only warns.",
+		"result. No job starts on one that gives wrong data twice. A failure that does "
+		"not repeat in a new process only warns.",
 		"Submit again with --exclude=NODE, and tell the site's admins." },
 	[GPU_RULE_TMA] = { "gpu.tma", LEVEL_REFUSE,
 		"A copy through the tensor memory accelerator must arrive intact. A failure stops "
@@ -81,8 +83,10 @@ const struct rule gpu_rules[] = {
 		"Tell the site's admins if the process is not yours." },
 	[GPU_RULE_UNCHECKED] = { "gpu.unchecked", LEVEL_WARN,
 		"The check could not finish: a time-out, a missing library or a crash. That "
-		"proves no fault, so it stops only a job whose stated need could not be shown.",
-		"Run 'trainrig gpu' on the node to see why, or leave the need out of --train-gpu." },
+		"proves no fault. A time-out stops no job, and the others only one whose stated "
+		"need could not be shown.",
+		"Run 'trainrig gpu' on the node to see why, or leave the need out of --train-gpu.",
+		RULE_IS_GUESS },
 	{ 0 },
 };
 /* clang-format on */

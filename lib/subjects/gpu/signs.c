@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #define GIGABYTE 1000000000U
+#define TIME_OUT_CAVEAT "a time-out proves nothing"
 
 static enum gpu_weight weight_of(const struct gpu_sign *sign)
 {
@@ -283,21 +284,39 @@ static const char *unverified_need(const struct gpu_report *report, const struct
 	return NULL;
 }
 
+/* Any other fault makes a job fail by itself, but this one would spoil its results unnoticed. */
+static bool proves_wrong_data(const struct gpu_sign *sign)
+{
+	return sign->repeated &&
+	       (sign->symptom == GPU_WRONG_DATA || sign->symptom == GPU_WRONG_SUMS);
+}
+
 static bool stops_job(const struct gpu_sign *sign, const struct gpu_needs *needs)
 {
+	if (proves_wrong_data(sign))
+		return true;
 	return needs && sign->repeated &&
 	       (weight_of(sign) == GPU_FAULT || sign->symptom == GPU_UNAVAILABLE ||
 		(needs->tma && sign->symptom == GPU_TMA_FAILED));
 }
 
-/* Any need stops a job on a proven fault, so the one to suggest is one that every GPU meets. */
-static void advise_on_fault(const char *node, bool has_needs, struct findings *out)
+static bool has_timed_out(const struct gpu_report *report)
 {
-	if (has_needs)
+	for (size_t i = 0; i < report->sign_count; i++)
+		if (report->signs[i].symptom == GPU_TIMED_OUT ||
+		    (report->signs[i].symptom == GPU_KERNEL_HUNG && !report->signs[i].repeated))
+			return true;
+	return false;
+}
+
+/* Any need stops a job on a proven fault, so the one to suggest is one that every GPU meets. */
+static void advise_on_fault(const char *node, bool is_stopped, struct findings *out)
+{
+	if (is_stopped)
 		findings_hint(out, "the fault is proven: submit again with --exclude=%s", node);
 	else
 		findings_hint(out,
-			      "the fault is proven, so this job may fail or compute wrong results: "
+			      "the fault is proven, so this job may fail: "
 			      "--exclude=%s avoids the node, and --train-gpu=mem=1G stops a job "
 			      "on such a GPU",
 			      node);
@@ -318,11 +337,13 @@ void gpu_judge_job(const struct gpu_facts *gpus, const char *node, const struct 
 			continue;
 		if (weight_of(sign) == GPU_ORDINARY && !(needs && is_gap(sign)))
 			continue;
+		out->basis.caveat = sign->symptom == GPU_TIMED_OUT ? TIME_OUT_CAVEAT : NULL;
 		if (tell_sign(report, sign, node,
 			      stops_job(sign, needs) ? LEVEL_REFUSE : LEVEL_WARN, out) &&
 		    gpu_sign_proves_fault(sign))
-			advise_on_fault(node, needs != NULL, out);
+			advise_on_fault(node, stops_job(sign, needs), out);
 	}
+	out->basis.caveat = NULL;
 	if (!needs)
 		return;
 	for (size_t i = 0; i < COUNT_OF(shortfalls); i++)
@@ -334,7 +355,10 @@ void gpu_judge_job(const struct gpu_facts *gpus, const char *node, const struct 
 		if (out->items[i].level == LEVEL_REFUSE)
 			return;
 	unverified = unverified_need(report, needs);
-	if (unverified)
-		findings_add_at(out, &gpu_rules[GPU_RULE_UNCHECKED], LEVEL_REFUSE,
-				"%s: the job's need '%s' could not be verified", node, unverified);
+	if (!unverified)
+		return;
+	if (has_timed_out(report))
+		out->basis.caveat = TIME_OUT_CAVEAT;
+	findings_add_at(out, &gpu_rules[GPU_RULE_UNCHECKED], LEVEL_REFUSE,
+			"%s: the job's need '%s' could not be verified", node, unverified);
 }

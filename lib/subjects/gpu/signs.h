@@ -31,7 +31,8 @@ void gpu_judge_node(const struct facts *facts, bool drains, struct findings *out
 
 /*
  * For a job's owner. With NEEDS, a proven fault refuses, and so does a need that is unmet or that
- * the report's level should have shown and didn't. With NULL, nothing refuses.
+ * the report's level should have shown and didn't. With NULL, only proven wrong data refuses.
+ * A time-out never does.
  */
 void gpu_judge_job(const struct gpu_facts *gpus, const char *node, const struct gpu_needs *needs,
 		   struct findings *out);

@@ -91,7 +91,8 @@ const struct rule layout_rules[] = {
 	[RULE_LAYOUT_UNCHECKED] = { "layout.unchecked", LEVEL_WARN,
 		"Even on the node, the job's GPUs could not be counted, so the rules that need "
 		"the world did not run and the figures that follow from it are not exported.",
-		"Ask for GPUs by number, or give --train-world." },
+		"Ask for GPUs by number, or give --train-world.",
+		RULE_IS_GUESS },
 	[RULE_SCRIPT_DISAGREES] = { "script.disagrees", LEVEL_WARN,
 		"A --train-* option and the training command give different values for one "
 		"figure. The trainer follows its command, so the options describe some other job.",

@@ -97,6 +97,9 @@ static void add_finding(const struct run *run, const struct layout *layout,
 				found->message, aside);
 	else
 		findings_add_at(out, found->rule, level, "%s%s", found->message, aside);
+	/* A layout's own message is made of figures and their names alone. */
+	if (findings_last(out))
+		findings_last(out)->figures = arena_copy(&out->arena, span_of(found->message));
 }
 
 /* Returns true if RUN breaks a rule. Those in the set SAID are not reported again. */

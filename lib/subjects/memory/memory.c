@@ -28,7 +28,8 @@ static const struct rule rules[] = {
 		"The job gives --train-memory, but its model's parameters could not be counted, so it "
 		"has no floor.",
 		"Add params to --train-model, or name a config.json of a known model_type in "
-		"--train-config." },
+		"--train-config.",
+		RULE_IS_GUESS },
 	{ 0 },
 };
 /* clang-format on */

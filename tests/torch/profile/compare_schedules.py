@@ -11,7 +11,7 @@ import sys
 import warnings
 
 import torch
-from _trainrig_settings import parse_schedule
+from trainrig.settings import parse_schedule
 
 STEPS = range(100)
 

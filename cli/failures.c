@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* trainrig sum-failures: reads a step's records as its user, and prints why it failed. */
+/* The helpers that store a step's records and say why it failed. Both run as the step's user. */
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -40,7 +42,7 @@ static void take_records(struct span rest, struct gathering *out)
 		struct failure failure = { 0 };
 
 		if (!span_is(kind, FAILURE_RECORD) ||
-		    record_read(body, failure_fields, &failure, &out->arena) < 0 ||
+		    record_read_named(body, failure_fields, &failure, &out->arena) < 0 ||
 		    !is_recent(out, failure.time_ms / 1000))
 			continue;
 		if (out->count == out->room) {
@@ -61,6 +63,12 @@ static int is_record(const struct dirent *entry)
 	return streq(strrchr(entry->d_name, '.'), DIAGNOSE_RECORD);
 }
 
+/* A Python that is killed while it writes a record leaves a draft. */
+static int is_record_or_draft(const struct dirent *entry)
+{
+	return strstr(entry->d_name, DIAGNOSE_RECORD) != NULL;
+}
+
 /* Others may be able to write beside it, so it must be the user's own, and no link. */
 static bool enter_directory(const char *path)
 {
@@ -69,8 +77,10 @@ static bool enter_directory(const char *path)
 	const bool entered =
 		fd >= 0 && fstat(fd, &info) == 0 && info.st_uid == geteuid() && fchdir(fd) == 0;
 
-	if (fd >= 0)
+	if (fd >= 0) {
 		close(fd);
+		errno = EPERM;
+	}
 	return entered;
 }
 
@@ -83,7 +93,7 @@ static void visit_records(const char *prefix, struct gathering *out)
 
 	text_printf(&directory, "%s" DIAGNOSE_FAILURES, prefix);
 	if (enter_directory(text_string(&directory)))
-		count = scandir(".", &entries, is_record, NULL);
+		count = scandir(".", &entries, out ? is_record : is_record_or_draft, NULL);
 	for (int i = 0; i < count; i++) {
 		struct text content = { 0 };
 
@@ -157,4 +167,58 @@ int sum_failures_main(int argc, char **argv)
 	free(gathering.failures);
 	arena_release(&gathering.arena, (struct arena){ 0 });
 	return EXIT_ACCEPTED;
+}
+
+/* Returns 0, or prints "DIRECTORY (cause)" and returns -1. */
+static int store(const char *prefix, const char *name, const char *records, struct arena *arena)
+{
+	const char *directory = arena_printf(arena, "%s" DIAGNOSE_FAILURES, prefix);
+
+	if ((mkdir(directory, 0700) == 0 || errno == EEXIST) && enter_directory(directory) &&
+	    file_replace(name, records, strlen(records), 0600, NULL) == 0)
+		return 0;
+	printf("%s (%s)", directory, strerror(errno));
+	rmdir(directory);
+	return -1;
+}
+
+static int move_records(const char *from, const char *to, struct arena *arena)
+{
+	const char *directory = arena_printf(arena, "%s" DIAGNOSE_FAILURES, from);
+	struct dirent **entries = NULL;
+	const int count = scandir(directory, &entries, is_record, NULL);
+	int result = 0;
+
+	for (int i = 0; i < count; i++) {
+		const char *path = arena_printf(arena, "%s/%s", directory, entries[i]->d_name);
+		struct text content = { 0 };
+
+		if (result == 0 && file_read(path, RECORD_FILE_MAX, &content, NULL) == 0)
+			result = store(to, entries[i]->d_name, text_string(&content), arena);
+		if (result == 0)
+			unlink(path);
+		text_free(&content);
+		free(entries[i]);
+	}
+	free(entries);
+	return result;
+}
+
+int leave_failures_main(int argc, char **argv)
+{
+	enum { RECORDS = 1, FIRST, THEN };
+	struct arena arena = { 0 };
+	const char *name;
+	int result;
+
+	if (argc <= FIRST)
+		return cli_fail(FAILURES_LEAVE_COMMAND " is trainrig's own helper");
+	/* The records name their node, task and time, so no two tasks' are alike. */
+	name = arena_printf(&arena, "task-%016" PRIx64 DIAGNOSE_RECORD,
+			    hash_bytes(argv[RECORDS], strlen(argv[RECORDS])));
+	result = store(argv[FIRST], name, argv[RECORDS], &arena);
+	if (result == 0 && argv[THEN])
+		result = move_records(argv[FIRST], argv[THEN], &arena);
+	arena_release(&arena, (struct arena){ 0 });
+	return result == 0 ? EXIT_ACCEPTED : EXIT_TROUBLE;
 }

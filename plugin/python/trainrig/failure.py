@@ -3,7 +3,6 @@
 
 from __future__ import annotations
 
-import atexit
 import contextlib
 import json
 import os
@@ -14,19 +13,13 @@ import time
 import traceback
 from typing import Any, NamedTuple
 
-import _trainrig_exception as exception
-import _trainrig_process as process
-
-# From this PyTorch on, the flight recorder is on by default, and its variables have new names.
-NEW_FLIGHT_RECORDER = (2, 9)
-FLIGHT_PATH = "TORCH_FR_DUMP_TEMP_FILE"
-OLDER_FLIGHT_PATH = "TORCH_NCCL_DEBUG_INFO_TEMP_FILE"
+from . import exception, process, records
 
 _recorded: list[BaseException] = []
 
 
 class Record(NamedTuple):
-    """The fields of failure_fields in lib/model/aftermath.c, in their order."""
+    """Each field is named as in failure_fields, in lib/model/aftermath.c."""
 
     kind: str
     witness: str
@@ -52,31 +45,7 @@ class Record(NamedTuple):
     snapshot: str = ""
 
     def encode(self) -> bytes:
-        fields = ["failure", self.kind, self.witness, *map(_spell, self[2:])]
-        return ("\t".join(fields) + "\n").encode(errors="backslashreplace")
-
-
-def _spell(value: object) -> str:
-    if not isinstance(value, str):
-        return f"{value:d}"
-    escaped = re.sub(r"[\0-\x1f%]", lambda match: f"%{ord(match[0]) or 32:02x}", value)
-    return f'"{escaped}"' if value else ""
-
-
-def after_torch() -> None:
-    # A script may replace sys.excepthook with one that does not call ours.
-    atexit.register(lambda: record(process.uncaught_exception()))
-    path = os.environ.get(FLIGHT_PATH)
-    version = re.findall(r"\d+", str(getattr(sys.modules["torch"], "__version__", "")))
-    if path != os.environ["TRAINRIG_DIAGNOSE"] + ".flight_":
-        return
-    if OLDER_FLIGHT_PATH in os.environ:
-        del os.environ[FLIGHT_PATH]  # it would win over the one that the job's script has set
-    elif version and tuple(map(int, version[:2])) < NEW_FLIGHT_RECORDER:
-        # Newer ones warn of these names.
-        os.environ[OLDER_FLIGHT_PATH] = path
-        os.environ.setdefault("TORCH_NCCL_TRACE_BUFFER_SIZE", "2000")
-        os.environ.setdefault("TORCH_NCCL_DUMP_ON_TIMEOUT", "1")
+        return records.encode("failure", self._asdict())
 
 
 def _tell_torchrun(error: BaseException) -> None:
@@ -113,8 +82,6 @@ def _launchers_records(error: Any, base: Record) -> list[Record] | None:
         return [_end_of_child(base, error.exit_code)._replace(pid=error.pid)]
     if name == "SignalException" and hasattr(error, "sigval"):
         return [base._replace(kind="signal", number=int(error.sigval))]
-    if isinstance(error, KeyboardInterrupt):
-        return [base._replace(kind="signal", number=int(signal.SIGINT))]
     return None
 
 
@@ -153,10 +120,28 @@ def _own_record(error: BaseException, base: Record, prefix: str) -> Record:
     return _add_shortage(base, shortage, prefix) if shortage else base
 
 
-def record(error: BaseException | None) -> None:
+def _leave(found: list[Record], prefix: str) -> None:
+    """Into the node's own directory, or where a container hides that, beside the step's files."""
+    local = os.environ.get("TRAINRIG_DIAGNOSE_LOCAL")
+    cause = None
+    for folder in filter(None, (local, f"{prefix}.failures")):
+        try:
+            if folder != local:
+                os.makedirs(folder, mode=0o700, exist_ok=True)
+            if os.lstat(folder).st_uid != os.geteuid():
+                raise PermissionError(0, "it belongs to another user")
+            with process.whole_file(f"{folder}/{os.urandom(8).hex()}.record") as file:
+                file.write(b"".join(one.encode() for one in found))
+            return
+        except OSError as error:
+            cause = error.strerror
+    process.say(f"this error is not diagnosed: cannot write {prefix}.failures: {cause}")
+
+
+def record(error: BaseException) -> None:
     prefix = os.environ.get("TRAINRIG_DIAGNOSE")
     task, _, node = os.environ.get("TRAINRIG_DIAGNOSE_TASK", "").partition("@")
-    if error is None or not prefix or not node or _recorded or hasattr(sys, "ps1"):
+    if not prefix or not node or _recorded or hasattr(sys, "ps1"):
         return
     _recorded.append(error)
     is_child = process.is_child_of_rank()
@@ -164,13 +149,7 @@ def record(error: BaseException | None) -> None:
     place = None if process.is_launcher() else process.known_rank(sys.modules.get("torch"))
     if place:
         base = base._replace(has_rank=True, rank=place[0], world=place[1] or 0)
-    records = _launchers_records(error, base) or [_own_record(error, base, prefix)]
-
-    # The plugin has said so already if the directory can't be written.
-    with contextlib.suppress(OSError):
-        os.makedirs(f"{prefix}.failures", mode=0o700, exist_ok=True)
-        with open(f"{prefix}.failures/{os.urandom(8).hex()}.record", "xb") as file:
-            file.write(b"".join(one.encode() for one in records))
+    _leave(_launchers_records(error, base) or [_own_record(error, base, prefix)], prefix)
     with contextlib.suppress(OSError):
         if not is_child and isinstance(error, Exception):
             _tell_torchrun(error)

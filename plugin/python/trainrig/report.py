@@ -9,7 +9,7 @@ import signal
 import statistics
 import sys
 
-from _trainrig_summary import SHARES, Summary, summarise
+from .summary import SHARES, Summary, summarise
 
 NAME_WIDTH = 48
 # A rank that is slower than the others by less than this share of a step is level with them.
@@ -137,7 +137,3 @@ def main(output: str, path: str) -> int:
         return 2
     readable = [print_window(traces, output == "json", len(windows) > 1) for traces in windows]
     return 0 if all(readable) else 2
-
-
-if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))

@@ -17,11 +17,10 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import _trainrig_process as process
-import _trainrig_report as report
-from _trainrig_settings import Settings, Span
-from _trainrig_steps import UpdateCounter
-from _trainrig_window import Window, claim_summaries
+from . import process, report
+from .settings import Settings, Span
+from .steps import UpdateCounter
+from .window import Window, claim_summaries
 
 NEVER = sys.maxsize
 # How long another thread's profiler is kept waiting for ours to close.

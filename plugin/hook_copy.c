@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "plugin/hook.h"
+#include "plugin/hook_copy.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -9,7 +9,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/env.h"
 #include "base/file.h"
 
 /* How a user namespace shows every owner that it does not map, root included. */
@@ -23,7 +22,7 @@ static const struct hook_file {
 #include "plugin/hook_files.inc"
 };
 
-enum outcome { COPIED, UNSAFE, FAILED };
+#define PACKAGE_FOLDER "trainrig"
 
 static int fail(struct error *error, const char *path)
 {
@@ -88,11 +87,15 @@ static int check_copy(const char *copy, struct error *error)
 /* Writes the files that are missing or differ: scratch file systems purge files by age. */
 static int write_files(const char *copy, struct error *error)
 {
+	char path[PATH_MAX];
+
+	if (join(path, copy, PACKAGE_FOLDER, error) < 0 ||
+	    file_make_directories(path, 0700, error) < 0)
+		return -1;
 	for (size_t i = 0; i < COUNT_OF(hook_files); i++) {
 		const char *text = (const char *)hook_files[i].text;
 		size_t length = strlen(text);
 		struct text found = { 0 };
-		char path[PATH_MAX];
 		bool intact;
 
 		if (join(path, copy, hook_files[i].name, error) < 0)
@@ -112,6 +115,8 @@ static void remove_draft(const char *draft)
 	for (size_t i = 0; i < COUNT_OF(hook_files); i++)
 		if (join(path, draft, hook_files[i].name, NULL) == 0)
 			unlink(path);
+	if (join(path, draft, PACKAGE_FOLDER, NULL) == 0)
+		rmdir(path);
 	rmdir(draft);
 }
 
@@ -137,48 +142,33 @@ static int create_copy(const char *dir, const char *copy, struct error *error)
 	return result;
 }
 
-static enum outcome copy_under(const char *dir, char copy[static PATH_MAX], struct error *error)
+static int copy_under(const char *dir, char copy[static PATH_MAX], struct error *error)
 {
 	char real[PATH_MAX], name[64];
 	struct stat info;
 
-	if (!realpath(dir, real)) {
-		fail(error, dir);
-		return FAILED;
-	}
-	if (strchr(real, ':')) {
-		error_set(error, "PYTHONPATH cannot hold the colon in %s", real);
-		return UNSAFE;
-	}
-	if (check_parents(real, error) < 0)
-		return UNSAFE;
+	if (!realpath(dir, real))
+		return fail(error, dir);
+	if (strchr(real, ':'))
+		return error_set(error, "PYTHONPATH cannot hold the colon in %s", real);
 	snprintf(name, sizeof(name), ".trainrig-hook-%u-%08" PRIx32, geteuid(), hook_version());
-	if (join(copy, real, name, error) < 0 ||
-	    (lstat(copy, &info) < 0 && create_copy(real, copy, error) < 0))
-		return FAILED;
-	if (check_copy(copy, error) < 0)
-		return UNSAFE;
-	return write_files(copy, error) < 0 ? FAILED : COPIED;
+	if (check_parents(real, error) < 0 || join(copy, real, name, error) < 0 ||
+	    (lstat(copy, &info) < 0 && create_copy(real, copy, error) < 0) ||
+	    check_copy(copy, error) < 0)
+		return -1;
+	return write_files(copy, error);
 }
 
-struct hook_copy hook_copy(const char *dir, char *const *job_env, struct arena *arena)
+void hook_copy(const char *const *dirs, struct hook_facts *out, struct arena *arena)
 {
-	const char *temporary = nonempty(env_get(job_env, "TMPDIR"));
-	struct hook_copy result = { 0 };
-	enum outcome outcome = FAILED;
 	char copy[PATH_MAX];
-	struct error error;
+	struct error error = { "" };
 
-	if (file_make_directories(dir, 0777, &error) == 0)
-		outcome = copy_under(dir, copy, &error);
-	if (outcome != COPIED) {
-		result.beside_traces = arena_copy(arena, span_of(error.text));
-		result.dir_is_unsafe = outcome == UNSAFE;
-		outcome = copy_under(temporary ? temporary : "/tmp", copy, &error);
+	for (; *dirs; dirs++) {
+		if (copy_under(*dirs, copy, &error) == 0) {
+			out->copy = arena_copy(arena, span_of(copy));
+			return;
+		}
 	}
-	if (outcome == COPIED)
-		result.path = arena_copy(arena, span_of(copy));
-	else
-		result.in_temporary = arena_copy(arena, span_of(error.text));
-	return result;
+	out->copy_error = arena_copy(arena, span_of(error.text));
 }

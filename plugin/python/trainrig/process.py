@@ -4,7 +4,6 @@
 from __future__ import annotations
 
 import contextlib
-import multiprocessing
 import os
 import re
 import signal
@@ -139,8 +138,9 @@ def is_loader_worker(torch: Any) -> bool:
 def is_helper(torch: Any) -> bool:
     """True for launchers, pools and PyTorch's own programs, from which nobody expects a trace."""
     script = sys.argv[0] if sys.argv else ""
+    multiprocessing = sys.modules.get("multiprocessing")
     return (
-        multiprocessing.parent_process() is not None
+        (multiprocessing is not None and multiprocessing.parent_process() is not None)
         or script.startswith(os.path.dirname(torch.__file__) + os.sep)
         or is_launcher()
     )

@@ -12,9 +12,9 @@ import shutil
 import tempfile
 from typing import Any
 
-from _trainrig_process import whole_file
-from _trainrig_settings import Schedule, Span
-from _trainrig_summary import UNFINISHED, Summary, summarise
+from .process import whole_file
+from .settings import Schedule, Span
+from .summary import UNFINISHED, Summary, summarise
 
 # Training waits while a trace is written, and higher levels take longer for little gain.
 GZIP_LEVEL = 3

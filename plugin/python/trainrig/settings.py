@@ -3,11 +3,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+DEFAULT_DIRECTORY = "trainrig-traces"
 YES_NO = {"yes": 1, "no": 0}
 
 
@@ -72,15 +74,23 @@ def parse_ranks(text: str) -> list[range]:
     return ranges
 
 
-def step_directory(env: Mapping[str, str]) -> str:
-    """Where this job step's files go. An array's task is named as squeue names it."""
-    root = os.path.abspath(env.get("TRAINRIG_PROFILE_DIR") or "trainrig-traces")
+def _usable(root: str) -> str:
+    """In a directory that two users share, the second can't write into the first one's."""
+    with contextlib.suppress(OSError):
+        is_anothers = os.stat(root).st_uid != os.geteuid() and not os.access(root, os.W_OK)
+        if is_anothers and os.path.basename(root) == DEFAULT_DIRECTORY:
+            return f"{root}-{os.geteuid()}"
+    return root
+
+
+def _step_name(env: Mapping[str, str]) -> str:
+    """An array's task is named as squeue names it."""
     job = env.get("SLURM_JOB_ID")
     if not job:
-        return os.path.join(root, "local.0")
+        return "local.0"
     if env.get("SLURM_ARRAY_JOB_ID") and env.get("SLURM_ARRAY_TASK_ID"):
         job = f"{env['SLURM_ARRAY_JOB_ID']}_{env['SLURM_ARRAY_TASK_ID']}"
-    return os.path.join(root, f"{job}.{env.get('SLURM_STEP_ID') or 'batch'}")
+    return f"{job}.{env.get('SLURM_STEP_ID') or 'batch'}"
 
 
 class Settings:
@@ -90,7 +100,13 @@ class Settings:
         self.schedule = parse_schedule(env.get("TRAINRIG_PROFILE", ""))
         self._ranks = parse_ranks(env.get("TRAINRIG_PROFILE_RANKS") or "0")
         self.lowest_rank = min(ranks.start for ranks in self._ranks)
-        self.directory = step_directory(env)
+        self._root = os.path.abspath(env.get("TRAINRIG_PROFILE_DIR") or DEFAULT_DIRECTORY)
+        self._step = _step_name(env)
+
+    @property
+    def directory(self) -> str:
+        """Where this job step's files go."""
+        return os.path.join(_usable(self._root), self._step)
 
     def selects(self, rank: int) -> bool:
         return any(rank in ranks for ranks in self._ranks)

@@ -11,9 +11,9 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-import _trainrig_steps
-from _trainrig_session import Session
-from _trainrig_settings import Settings
+from . import steps
+from .session import Session
+from .settings import Settings
 
 OLDEST_TORCH = (2, 4)
 
@@ -170,6 +170,6 @@ def arm() -> None:
         if find(torch.autograd, f"{path}.{method}"):
             yield_to_scripts_profiler(find(torch.autograd, path), method, notify)
     count_updates(torch, session, compiler)
-    _trainrig_steps.end_step_by_hand = compiler.shield(session.end_step_by_hand)
+    steps.end_step_by_hand = compiler.shield(session.end_step_by_hand)
     os.register_at_fork(after_in_child=session.forked)
     atexit.register(session.at_exit)
