@@ -34,7 +34,8 @@ test_tools =
 LDADD = lib/libcommand.la lib/libcore.la $(CMOCKA_LIBS)
 if HAVE_CMOCKA
 check_PROGRAMS = $(unit_tests) $(test_tools)
-TESTS = $(unit_tests)
+TESTS = $(unit_tests) tests/judge_jobs
+AM_TESTS_ENVIRONMENT = TRAINRIG=cli/trainrig; export TRAINRIG;
 else
 check-local:
 	@echo "make check needs cmocka: install it and run configure again" >&2; exit 1

@@ -11,6 +11,8 @@
 #include "report/print.h"
 #include "report/understood.h"
 #include "subjects/hook/hook.h"
+#include "subjects/launch/launch.h"
+#include "subjects/layout/layout.h"
 #include "submit/gather.h"
 
 struct check {
@@ -28,9 +30,9 @@ static void print_help(void)
 {
 	puts("Usage: trainrig check [RESOURCES] [--train-...] [OPTION]... [SCRIPT]... [-- "
 	     "ARGUMENT...]\n"
-	     "Gives the verdict that sbatch would, with no Slurm. Each SCRIPT is judged as a job "
-	     "of its\n"
-	     "own, by its #SBATCH lines and its commands, and gets the ARGUMENTs. Nothing is "
+	     "Judges a job as sbatch --train-check would, with no Slurm. Each SCRIPT is a job of "
+	     "its\n"
+	     "own, with its #SBATCH lines and its commands, and gets the ARGUMENTs. Nothing is "
 	     "run.\n\n"
 	     "      --gpu-memory=SIZE         the largest GPU, in place of the policy's "
 	     "gpu_memory\n"
@@ -40,10 +42,15 @@ static void print_help(void)
 	job_args_print_help();
 }
 
-/* Variables by which trainrig later tells its own values from the user's. */
-static bool is_bookkeeping(const char *name)
+/* Leaves out trainrig's own bookkeeping, and the sizes of a layout that nobody declared. */
+static bool is_of_interest(const struct verdict *verdict, const char *name)
 {
-	return after_prefix(name, "TRAINRIG_ALLOC_") || streq(name, HOOK_ENV_ADDED);
+	FOR_EACH_FIGURE(figure, LAYOUT_FIGURES)
+		if (streq(name, figure_table[figure].variable))
+			return verdict->has_layout;
+	if (streq(name, GPUS_PER_NODE_VARIABLE))
+		return verdict->has_layout;
+	return !after_prefix(name, "TRAINRIG_ALLOC_") && !streq(name, HOOK_ENV_ADDED);
 }
 
 static void describe_layout(const uint64_t *figures, struct text *out)
@@ -72,7 +79,8 @@ static void describe_accepted(const struct verdict *verdict, struct text *out)
 		text_printf(out, "trainrig: left to the node: %s\n",
 			    text_string(&verdict->deferred));
 	for (size_t i = 0; i < verdict->env.count; i++) {
-		if (!verdict->env.items[i].value || is_bookkeeping(verdict->env.items[i].name))
+		if (!verdict->env.items[i].value ||
+		    !is_of_interest(verdict, verdict->env.items[i].name))
 			continue;
 		text_printf(out, "  %s=", verdict->env.items[i].name);
 		text_add_printable(out, verdict->env.items[i].value);
@@ -81,9 +89,19 @@ static void describe_accepted(const struct verdict *verdict, struct text *out)
 	text_add(out, text_string(&verdict->details));
 }
 
-static void show(const struct check *check, const char *script, const struct reading *reading,
+/* check reads a script unless it is told not to. sbatch does so only if it is asked. */
+static bool reads_script(const struct check *check, const struct facts *job)
+{
+	struct settings settings;
+
+	evaluate_context(job, &check->site, &settings);
+	return settings.read_scripts || !script_check_is_declined(job);
+}
+
+static void show(const struct check *check, const char *script, const struct facts *job,
 		 const struct verdict *verdict)
 {
+	const struct reading *reading = &job->reading;
 	struct text out = { 0 };
 
 	if (check->json) {
@@ -105,8 +123,11 @@ static void show(const struct check *check, const char *script, const struct rea
 		print_verdict(verdict, &out);
 		if (!verdict_refuses(verdict))
 			describe_accepted(verdict, &out);
-		if (script)
+		if (script && reads_script(check, job))
 			print_understood(reading, &out);
+		else if (script)
+			text_add(&out,
+				 "trainrig: the script was not read, since --train-check is off\n");
 	}
 	fputs(text_string(&out), stdout);
 	text_free(&out);
@@ -122,6 +143,8 @@ static void gather(const struct check *check, const char *script, struct facts *
 		gather_configs("/proc/self/exe", job);
 	}
 	check->words[0] = script;
+	if (!reads_script(check, components))
+		return;
 	gather_script("/proc/self/exe", &check->site,
 		      &(struct script_source){ &components->request, check->words }, components);
 }
@@ -136,7 +159,7 @@ static int check_job(const struct check *check, const char *script)
 	if (count) {
 		gather(check, script, components, count);
 		evaluate_components(components, count, &check->site, &verdict);
-		show(check, script, &components->reading, &verdict);
+		show(check, script, components, &verdict);
 		status = findings_worst(&verdict.findings) >=
 					 (check->strict ? LEVEL_WARN : LEVEL_REFUSE)
 				 ? EXIT_REFUSED

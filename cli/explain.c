@@ -55,8 +55,9 @@ static void describe_level(const struct rule *rule, struct text *out)
 		text_free(&names);
 	}
 	if (!bit)
-		text_add(out, after_prefix(rule->id, "script.") && rule->level == LEVEL_REFUSE
-				      ? "Warns, unless the site raises it."
+		text_add(out, rule->flags & RULE_OF_SCRIPT
+				      ? "Warns. Refuses under --train-check=strict, or if the site "
+					"raises it."
 				      : plain[rule->level]);
 }
 

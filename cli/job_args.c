@@ -8,13 +8,14 @@
 #include "base/spelling.h"
 #include "cli/cli.h"
 #include "engine/subjects.h"
+#include "readers/arguments.h"
 #include "slurm/directives.h"
 #include "slurm/sbatch.h"
 
-enum { OTHER = REQUEST_OPTION_FIRST + RESOURCE_COUNT, PYXIS, FIRST_TRAIN };
+enum { OTHER = REQUEST_OPTION_FIRST + RESOURCE_COUNT, PYXIS, IGNORE_PBS, FIRST_TRAIN };
 
-#define LETTERS "-:hA:C:D:d:e:o:F:G:J:m:N:n:Op:q:w:" OTHER_LETTERS
-#define OTHER_LETTERS "a:B:b:c:Hi:k::L:M:QS:st:VvWx:"
+#define LETTERS "-:hA:a:C:D:d:e:o:F:G:J:m:N:n:Op:q:t:w:" OTHER_LETTERS
+#define OTHER_LETTERS "B:b:c:Hi:k::L:M:QS:sVvWx:"
 
 /* Slurm's own limit is lower by default, and can't be raised past this. */
 #define SCRIPT_MAX ((size_t)512 << 20)
@@ -22,7 +23,7 @@ enum { OTHER = REQUEST_OPTION_FIRST + RESOURCE_COUNT, PYXIS, FIRST_TRAIN };
 /* The options of sbatch and of pyxis that are no resource, and need no value. */
 /* clang-format off */
 static const char *const switches[] = {
-	"consolidate-segments", "contiguous", "external", "hold", "ignore-pbs", "no-requeue",
+	"consolidate-segments", "contiguous", "external", "hold", "no-requeue",
 	"oversubscribe", "parsable", "quiet", "reboot", 
 	"spread-segments", "stepmgr", "test-only", "use-min-nodes", "verbose", "wait",
 	"get-user-env", "nice", "no-kill", "oom-kill-step", "propagate", "requeue", "resv-ports",
@@ -53,6 +54,7 @@ void job_args_init(struct job_args *parser, const struct option *extras)
 						   : OTHER };
 	for (size_t i = 0; i < COUNT_OF(switches); i++)
 		*next++ = (struct option){ switches[i], optional_argument, NULL, OTHER };
+	*next++ = (struct option){ "ignore-pbs", no_argument, NULL, IGNORE_PBS };
 	for (int i = 0; extras && extras[i].name && i < REQUEST_EXTRAS_MAX; i++)
 		*next++ = extras[i];
 	*next = (struct option){ 0 };
@@ -70,7 +72,8 @@ static int store(int code, struct facts *job, struct error *error)
 		options_set(&job->options, option_at((size_t)(code - FIRST_TRAIN))->name, value);
 		return 0;
 	}
-	if (code == OTHER ||
+	job->request.ignores_pbs |= code == IGNORE_PBS;
+	if (code == OTHER || code == IGNORE_PBS ||
 	    (code > 1 && code < REQUEST_OPTION_FIRST && strchr(OTHER_LETTERS, code)))
 		return 0;
 	if (code == PYXIS)
@@ -194,8 +197,31 @@ static void read_environment(struct facts *job)
 	}
 }
 
+/*
+ * sbatch also takes a job's size from #PBS and #BSUB lines, which #SBATCH lines override
+ * (src/sbatch/xlate.c, Slurm 26.05). Any size but a plain count of nodes is left unknown.
+ */
+static void read_other_schedulers(struct span text, struct request *request)
+{
+	static const char *const sizes[] = { "*nodes=*", "*select=*", "*mpp*",	   "*gpus=*",
+					     "*naccel*", "*procs=*",  "#BSUB -n*", NULL };
+	struct span line, before, count;
+
+	while (span_next(&text, '\n', &line)) {
+		if (!name_among(line, NAMES("#PBS *", "#BSUB *")) || !name_among(line, sizes))
+			continue;
+		span_split(line, '=', &before, &count);
+		if (span_is(before, "#PBS -l nodes") && count.length < 8 &&
+		    parse_number(count, 1, COUNT_MAX, &(uint64_t){ 0 }, NULL) == 0)
+			request_set(request, RESOURCE_NODES,
+				    memcpy((char[8]){ 0 }, count.at, count.length), NULL);
+		else
+			request->unknown = true;
+	}
+}
+
 /* Adds to *COUNT components. */
-static int read_script(const char *path, struct facts *components, size_t *count,
+static int read_script(const char *path, bool ignores_pbs, struct facts *components, size_t *count,
 		       struct error *error)
 {
 	struct directive directive = { 0 };
@@ -204,6 +230,8 @@ static int read_script(const char *path, struct facts *components, size_t *count
 	int result = file_read(path, SCRIPT_MAX, &content, error);
 
 	rest = (struct span){ content.data, content.length };
+	if (result == 0 && !ignores_pbs && !memmem(rest.at, rest.length, "--ignore-pbs", 12))
+		read_other_schedulers(rest, &components->request);
 	while (result == 0 && directive_next(&rest, &directive)) {
 		if (!directive.separates) {
 			result = read_directive(&directive, &components[*count - 1], error);
@@ -243,11 +271,12 @@ static void continue_from(const struct facts *previous, struct facts *job)
 size_t job_args_assemble(const struct facts *typed, const char *script,
 			 struct facts components[static REQUEST_COMPONENTS_MAX])
 {
+	const bool ignores_pbs = typed->request.ignores_pbs || getenv("SBATCH_IGNORE_PBS");
 	struct error error;
 	size_t count = 1;
 
 	components[0] = (struct facts){ 0 };
-	if (script && read_script(script, components, &count, &error) < 0) {
+	if (script && read_script(script, ignores_pbs, components, &count, &error) < 0) {
 		cli_fail("%s", error.text);
 		while (count)
 			facts_free(&components[--count]);

@@ -28,9 +28,8 @@ static void print_help(void)
 	puts("Usage: trainrig plan RESOURCES [--train-...] [OPTION]...\n"
 	     "Lists the layouts that pass every rule for a model and a batch, on a node count or "
 	     "range.\n"
-	     "Sizes that are given stay. With --train-memory, layouts whose floor is above the "
-	     "GPU's\n"
-	     "memory are left out. The others may still not fit.\n\n"
+	     "Sizes that are given stay. With --gpu-memory or --train-memory, layouts that the\n"
+	     "framework's usual weights and optimizer would not fit are left out.\n\n"
 	     "      --gpu-memory=SIZE         the largest GPU, in place of the policy's "
 	     "gpu_memory\n"
 	     "      --limit=N                 show the first N (default 40; all for 0 or with "
@@ -100,13 +99,16 @@ static void print_row(const struct plan *plan, const struct plan_row *row, struc
 
 static void print_as_json(const struct plan *plan, size_t shown)
 {
-	struct text out = { 0 };
+	struct text out = { 0 }, assumed = { 0 };
 	struct json json = { &out };
 
 	json_open(&json, NULL, '{');
 	json_number(&json, "schema", true, 1);
 	json_number(&json, "total", true, plan->count);
 	json_bool(&json, "complete", plan->count < PLAN_ROWS_MAX);
+	figures_format(plan->assumed, &assumed);
+	json_string(&json, "assumed", nonempty(text_string(&assumed)));
+	text_free(&assumed);
 	json_open(&json, "layouts", '[');
 	for (size_t i = 0; i < shown; i++)
 		print_row(plan, &plan->rows[i], &json);
@@ -114,6 +116,23 @@ static void print_as_json(const struct plan *plan, size_t shown)
 	json_close(&json, '}');
 	puts(text_string(&out));
 	text_free(&out);
+}
+
+static void print_assumptions(const struct plan *plan, const struct facts *job)
+{
+	struct text assumed = { 0 };
+
+	figures_format(plan->assumed, &assumed);
+	if (plan->has_floors)
+		printf("Assumed: --train-memory=%s, or %g bytes for each parameter. Activations "
+		       "come on top.\n",
+		       text_string(&assumed), plan->bits / 8.0);
+	else if (job->gpu_memory)
+		puts("Memory was not counted, since the model's parameters are unknown; add params "
+		     "to --train-model.");
+	if (plan->lacks_pipelines)
+		puts("Pipelines are left out, since DeepSpeed rejects them under ZeRO-2 and 3.");
+	text_free(&assumed);
 }
 
 static void print_as_table(const struct plan *plan, size_t shown)
@@ -172,10 +191,12 @@ static int list_layouts(const struct call *call)
 	if (plan_make(&context, &plan, &error) < 0)
 		return cli_fail("%s", error.text);
 	shown = call->limit && call->limit < plan.count ? call->limit : plan.count;
-	if (call->json)
+	if (call->json) {
 		print_as_json(&plan, shown);
-	else
+	} else {
 		print_as_table(&plan, shown);
+		print_assumptions(&plan, &call->job);
+	}
 	free(plan.rows);
 	return plan.count ? EXIT_ACCEPTED : EXIT_REFUSED;
 }

@@ -8,8 +8,8 @@
 
 #include "base/keyval.h"
 #include "cli/cli.h"
-#include "readers/config.h"
-#include "readers/hub.h"
+#include "readers/hf/config.h"
+#include "readers/hf/hub.h"
 #include "slurm/directives.h"
 #include "submit/gather.h"
 

@@ -22,13 +22,14 @@ lib_libcore_la_SOURCES += \
 	lib/subjects/profile/ranks.c lib/subjects/profile/schedule.c \
 	lib/subjects/rendezvous/rendezvous.c lib/subjects/tma/repair.c lib/subjects/tma/spec.c \
 	lib/subjects/tma/tma.c \
-	lib/subjects/memory/floor.c lib/subjects/memory/memory.c lib/subjects/memory/sum.c \
+	lib/subjects/layout/floor.c lib/subjects/layout/gpu_size.c \
+	lib/subjects/memory/memory.c lib/subjects/memory/sum.c \
 	lib/model/aftermath.c lib/subjects/gpu/events.c lib/subjects/diagnose/cause.c \
 	lib/subjects/diagnose/diagnose.c lib/subjects/diagnose/story.c \
 	lib/subjects/hook/hook.c lib/subjects/hook/python_path.c lib/subjects/shell_code.c \
 	lib/subjects/apptainer/apptainer.c \
-	lib/subjects/launch/knobs.c lib/subjects/launch/launch_rules.c \
-	lib/subjects/launch/pytorch.c lib/subjects/launch/waste.c \
+	lib/subjects/launch/trainer.c lib/subjects/launch/launch_rules.c \
+	lib/subjects/launch/pytorch.c lib/subjects/launch/ranks.c lib/subjects/launch/idle.c \
 	lib/engine/evaluate.c lib/engine/subjects.c \
 	lib/submit/gather.c \
 	lib/node/gpu_check.c lib/node/history.c lib/node/job_record.c lib/node/probe.c \
@@ -38,21 +39,32 @@ lib_libcore_la_SOURCES += \
 	lib/report/log.c lib/report/print.c
 
 lib_libcommand_la_SOURCES += \
-	lib/readers/arguments.c lib/readers/config.c lib/readers/document.c lib/readers/follow.c \
-	lib/readers/frameworks.c lib/readers/launcher.c lib/readers/programs.c \
-	lib/readers/script.c lib/readers/srun.c lib/readers/trainer.c lib/readers/written.c \
-	lib/readers/shell/arithmetic.c lib/readers/shell/builtins.c lib/readers/shell/condition.c \
-	lib/readers/shell/expand.c lib/readers/shell/flow.c lib/readers/shell/grammar.c \
-	lib/readers/shell/lines.c lib/readers/shell/shell.c lib/readers/shell/simple.c \
-	lib/readers/shell/variables.c lib/readers/shell/words.c \
-	lib/readers/shell/calls.c lib/readers/shell/substitute.c \
-	lib/readers/files.c lib/readers/hub.c lib/readers/outputs.c lib/readers/python.c \
-	lib/readers/recipe.c lib/readers/slips.c lib/readers/yaml_tree.c \
-	lib/readers/trainers/accelerate.c lib/readers/trainers/axolotl.c \
-	lib/readers/trainers/deepspeed.c lib/readers/trainers/torchtune.c \
-	lib/readers/trainers/huggingface.c lib/readers/trainers/llamafactory.c \
-	lib/readers/trainers/mpirun.c lib/readers/trainers/servers.c lib/readers/trainers/verl.c \
-	lib/readers/holding.c lib/readers/parameters.c \
+	lib/readers/arguments.c lib/readers/settings.c \
+	lib/readers/formats/document.c lib/readers/formats/yaml_tree.c \
+	lib/readers/hf/config.c lib/readers/hf/hub.c lib/readers/hf/parameters.c \
+	lib/readers/hf/zero.c \
+	lib/readers/shell/arithmetic.c lib/readers/shell/builtins.c lib/readers/shell/calls.c \
+	lib/readers/shell/condition.c lib/readers/shell/expand.c lib/readers/shell/flow.c \
+	lib/readers/shell/grammar.c lib/readers/shell/lines.c lib/readers/shell/shell.c \
+	lib/readers/shell/simple.c lib/readers/shell/substitute.c lib/readers/shell/variables.c \
+	lib/readers/shell/words.c \
+	lib/readers/script/commands.c lib/readers/script/context.c lib/readers/script/files.c \
+	lib/readers/script/generated_files.c lib/readers/script/missing.c \
+	lib/readers/script/mistakes.c lib/readers/script/pyenv.c lib/readers/script/script.c \
+	lib/readers/script/srun.c lib/readers/script/substitutions.c lib/readers/script/unset.c \
+	lib/readers/script/walk.c \
+	lib/readers/programs/launch.c lib/readers/programs/programs.c \
+	lib/readers/programs/trainer.c \
+	lib/readers/programs/accelerate.c lib/readers/programs/apptainer.c \
+	lib/readers/programs/axolotl.c lib/readers/programs/deepspeed.c \
+	lib/readers/programs/llamafactory.c lib/readers/programs/megatron.c \
+	lib/readers/programs/megatron_bridge.c lib/readers/programs/mpirun.c \
+	lib/readers/programs/nemo.c lib/readers/programs/ray.c \
+	lib/readers/programs/sglang.c lib/readers/programs/swift.c \
+	lib/readers/programs/torchrun.c lib/readers/programs/torchtitan.c \
+	lib/readers/programs/torchtune.c lib/readers/programs/transformers.c \
+	lib/readers/programs/trl.c lib/readers/programs/verl.c \
+	lib/readers/programs/vllm.c \
 	lib/admin/doctor.c lib/admin/installation.c lib/admin/plugin_file.c \
 	lib/report/understood.c \
 	lib/lint/lint.c \

@@ -149,11 +149,15 @@ static void set_levels(const struct context *context, struct findings *findings)
 			finding.level = LEVEL_REFUSE;
 		if (finding.level == LEVEL_REFUSE && finding.basis.caveat)
 			lift(&finding, finding.basis.caveat);
-		if (finding.level == LEVEL_REFUSE &&
-		    level_is_overridden(context->settings, ignore, finding.rule)) {
-			lift(&finding, "let through by --train-ignore");
-			finding.overridden = true;
+		if (level_is_overridden(context->settings, ignore, finding.rule)) {
+			/* What a node finds also decides whether it is drained, so it stays. */
+			if (finding.level != LEVEL_REFUSE &&
+			    finding.basis.evidence != EVIDENCE_NODE)
+				continue;
+			finding.overridden = finding.level == LEVEL_REFUSE;
 		}
+		if (finding.overridden)
+			lift(&finding, "let through by --train-ignore");
 		findings->items[kept++] = finding;
 	}
 	findings->count = kept;

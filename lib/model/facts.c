@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-static bool has_option_for(const struct facts *facts, unsigned figures)
+static bool has_option_for(const struct facts *facts, figure_set figures)
 {
 	FOR_EACH_FIGURE(figure, figures)
 		if (options_get(&facts->options, figure_table[figure].option))
@@ -21,13 +21,14 @@ void facts_config_figures(const struct facts *facts, struct value out[static FIG
 {
 	memset(out, 0, FIGURE_COUNT * sizeof(*out));
 	for (const struct config *config = facts->reading.configs; config; config = config->next) {
-		unsigned usable = ALL_FIGURES;
+		figure_set usable = ALL_FIGURES;
 
 		if (facts_lack_sizes_for(facts, config))
 			usable &= ~(FIGURE(GLOBAL_BATCH) | FIGURE(GRAD_ACCUM));
 		FOR_EACH_FIGURE(figure, usable)
 			if (config->figures[figure].number ||
-			    (BIT(figure) & COUNT_FIGURES && config->figures[FIGURE_PARAMS].number))
+			    (FIGURE_BIT(figure) & COUNT_FIGURES &&
+			     config->figures[FIGURE_PARAMS].number))
 				out[figure] = config->figures[figure];
 	}
 }

@@ -83,6 +83,29 @@ static int parse_params(struct span value, void *member, struct error *error)
 	return 0;
 }
 
+static int parse_word(enum figure figure, struct span value, void *member, struct error *error)
+{
+	const int choice = parse_choice(value, figure_table[figure].words, error);
+
+	if (choice >= 0)
+		*(uint64_t *)member = (uint64_t)choice + 1;
+	return choice < 0 ? -1 : 0;
+}
+
+/* AdamW holds what Adam does, and FSDP2 what FSDP does. */
+static int parse_optimizer(struct span value, void *member, struct error *error)
+{
+	if (span_is(value, "adamw") || span_is(value, "adamw8bit"))
+		value = span_of(span_is(value, "adamw") ? "adam" : "adam8bit");
+	return parse_word(FIGURE_OPTIMIZER, value, member, error);
+}
+
+static int parse_shard(struct span value, void *member, struct error *error)
+{
+	return parse_word(FIGURE_SHARD, span_is(value, "fsdp2") ? span_of("fsdp") : value, member,
+			  error);
+}
+
 static struct field field_of(enum figure figure)
 {
 	const struct figure_row *row = &figure_table[figure];
@@ -91,16 +114,19 @@ static struct field field_of(enum figure figure)
 		COUNT_MAX, row->words
 	};
 
-	if (row->words) {
-		field.type = FIELD_WORD;
-	} else if (BIT(figure) & (SWITCH_FIGURES | COUNT_FIGURES)) {
+	if (figure == FIGURE_OPTIMIZER || figure == FIGURE_SHARD) {
 		field.type = FIELD_CUSTOM;
-		field.parse = BIT(figure) & SWITCH_FIGURES ? parse_switch : parse_params;
+		field.parse = figure == FIGURE_SHARD ? parse_shard : parse_optimizer;
+	} else if (row->words) {
+		field.type = FIELD_WORD;
+	} else if (FIGURE_BIT(figure) & (SWITCH_FIGURES | COUNT_FIGURES)) {
+		field.type = FIELD_CUSTOM;
+		field.parse = FIGURE_BIT(figure) & SWITCH_FIGURES ? parse_switch : parse_params;
 	}
 	return field;
 }
 
-int figures_parse(const char *list, unsigned allowed, uint64_t numbers[static FIGURE_COUNT],
+int figures_parse(const char *list, figure_set allowed, uint64_t numbers[static FIGURE_COUNT],
 		  struct error *error)
 {
 	struct field fields[FIGURE_COUNT + 1] = { 0 }, *field = fields;
@@ -120,7 +146,7 @@ void figures_format(const uint64_t numbers[static FIGURE_COUNT], struct text *ou
 		if (!numbers[figure])
 			continue;
 		text_printf(out, "%s%s=", separator, figure_table[figure].name);
-		if (BIT(figure) & SWITCH_FIGURES)
+		if (FIGURE_BIT(figure) & SWITCH_FIGURES)
 			text_add(out, numbers[figure] == SWITCH_YES ? "yes" : "no");
 		else if (figure_table[figure].words)
 			text_add(out, figure_table[figure].words[numbers[figure] - 1]);

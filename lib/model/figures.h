@@ -38,7 +38,10 @@ enum figure {
 };
 
 /* Sets of figures are bit masks. The layout's are the job's to choose; the model's are given. */
-#define FIGURE(name) BIT(FIGURE_##name)
+typedef uint64_t figure_set;
+_Static_assert(FIGURE_COUNT < 64, "every figure needs a bit of a figure_set");
+#define FIGURE_BIT(figure) ((figure_set)1 << (figure))
+#define FIGURE(name) FIGURE_BIT(FIGURE_##name)
 #define REPLICA_FIGURES (FIGURE(TP) | FIGURE(PP) | FIGURE(CP))
 #define SIZE_FIGURES (REPLICA_FIGURES | FIGURE(EP) | FIGURE(ETP) | FIGURE(VPP))
 #define BATCH_FIGURES (FIGURE(GLOBAL_BATCH) | FIGURE(MICRO_BATCH) | FIGURE(GRAD_ACCUM))
@@ -47,7 +50,7 @@ enum figure {
 #define COUNT_FIGURES (FIGURE(PARAMS) | FIGURE(EXPERT_PARAMS) | FIGURE(OUTPUT_PARAMS))
 #define MEMORY_FIGURES                                                                             \
 	(FIGURE(WEIGHTS) | FIGURE(OPTIMIZER) | FIGURE(SHARD) | FIGURE(REPLICAS) | FIGURE(OFFLOAD))
-#define ALL_FIGURES (BIT(FIGURE_COUNT) - 1)
+#define ALL_FIGURES (FIGURE_BIT(FIGURE_COUNT) - 1)
 #define MODEL_FIGURES (ALL_FIGURES & ~LAYOUT_FIGURES & ~MEMORY_FIGURES)
 
 /* The option that gives the MEMORY_FIGURES, and the most that any of the COUNT_FIGURES can be. */
@@ -56,7 +59,7 @@ enum figure {
 
 #define FOR_EACH_FIGURE(each, set)                                                                 \
 	for (enum figure each = 0; (each) < FIGURE_COUNT; (each)++)                                \
-		if (BIT(each) & (set))
+		if (FIGURE_BIT(each) & (set))
 
 /* The values of SWITCH_FIGURES. Like any other figure, a switch is 0 if nothing states it. */
 enum { SWITCH_NO = 1, SWITCH_YES = 2 };
@@ -79,6 +82,19 @@ enum optimizer {
 };
 enum shard { SHARD_NONE = 1, SHARD_ZERO1, SHARD_ZERO2, SHARD_ZERO3, SHARD_FSDP };
 enum offload { OFFLOAD_NONE = 1, OFFLOAD_OPTIMIZER, OFFLOAD_ALL };
+
+/* The frameworks that have layout rules of their own. subjects/layout/framework.c has the rules. */
+enum framework_id {
+	FRAMEWORK_OTHER,
+	FRAMEWORK_MEGATRON,
+	FRAMEWORK_MEGATRON_BRIDGE,
+	FRAMEWORK_NEMO,
+	FRAMEWORK_DEEPSPEED,
+	FRAMEWORK_TORCHTITAN,
+	FRAMEWORK_NANOTRON,
+	FRAMEWORK_VLLM,
+	FRAMEWORK_COUNT
+};
 
 struct figure_row {
 	const char *name;
@@ -119,7 +135,7 @@ struct value {
 	uint64_t number;  /* 0 if it is not a known count */
 	const char *text; /* as written; NULL if it is unknown or there is none */
 	struct origin origin;
-	bool tied; /* other figures follow from it, so a fix must leave it alone */
+	bool derived; /* other figures follow from it, so a fix must leave it alone */
 };
 
 static inline bool value_is_stated(const struct value *value)
@@ -135,7 +151,7 @@ struct quoted origin_spell_number(const struct origin *origin, uint64_t number);
 #define SPELLED(value, number) (origin_spell_number(&(value).origin, (number)).text)
 
 /* Reads "layers=32,heads=32" into NUMBERS. Only the figures in the set ALLOWED may be named. */
-int figures_parse(const char *list, unsigned allowed, uint64_t numbers[static FIGURE_COUNT],
+int figures_parse(const char *list, figure_set allowed, uint64_t numbers[static FIGURE_COUNT],
 		  struct error *error);
 
 /* Adds those of NUMBERS that are not 0, in the same form. */

@@ -13,18 +13,19 @@
 #define FLAG(type, member) { FIELD(struct type, member, FLAG) }
 #define STRING(type, member) { FIELD(struct type, member, STRING) }
 #define PART(type, member, fields) { #member, MEMBER(struct type, member), fields }
+#define RUN_PARTS(kind) PART(command, runs[kind], run_fields), \
+	PART(command, runs[kind].figures, value_fields), PART(command, runs[kind].chunk, value_fields)
 
 static const struct field command_fields[] = {
-	STRING(command, place.file), NUMBER(command, place.line), FLAG(command, has_company),
+	STRING(command, place.file), NUMBER(command, place.line), FLAG(command, has_background_steps),
 	FLAG(command, picks_gpus), FLAG(command, hides_gpus), FLAG(command, is_guess),
-	FLAG(command, varies), FLAG(command, is_alone), { 0 },
+	FLAG(command, varies), FLAG(command, is_alone), FLAG(command, joins_other_jobs),
+	FLAG(command, has_unknown_option), FLAG(command, is_wrapped), NUMBER(command, gpu_features),
+	{ 0 },
 };
 static const struct field pytorch_fields[] = {
 	STRING(pytorch, prefix), STRING(pytorch, name), NUMBER(pytorch, version),
 	NUMBER(pytorch, cuda), FLAG(pytorch, cpu_only), STRING(pytorch, alloc), { 0 },
-};
-static const struct field installed_fields[] = {
-	NUMBER(installed, accelerate), NUMBER(installed, trl), NUMBER(installed, verl), { 0 },
 };
 static const struct field step_fields[] = {
 	UP_TO(step, kind, STEP_UNKNOWN), NUMBER(step, nodes), NUMBER(step, tasks),
@@ -33,18 +34,18 @@ static const struct field step_fields[] = {
 	FLAG(step, own_gpus), FLAG(step, whole_nodes), { 0 },
 };
 static const struct field launch_fields[] = {
-	STRING(launch, launcher), NUMBER(launch, traits), FLAG(launch, open),
+	STRING(launch, launcher), NUMBER(launch, traits), FLAG(launch, has_unseen_options),
 	FLAG(launch, every_gpu), FLAG(launch, needs_tasks), NUMBER(launch, min_nodes),
 	NUMBER(launch, nodes), NUMBER(launch, per_node), NUMBER(launch, world), { 0 },
 };
 static const struct field run_fields[] = {
-	STRING(run, framework), STRING(run, file), FLAG(run, configured),
-	NUMBER(run, extra_layers), { 0 },
+	STRING(run, trainer), UP_TO(run, rules, FRAMEWORK_COUNT - 1), STRING(run, file),
+	FLAG(run, configured), NUMBER(run, extra_layers), STRING(run, obstacle), { 0 },
 };
 static const struct field value_fields[] = {
 	UP_TO(value, origin.kind, ORIGIN_ASSUMED), NUMBER(value, number), STRING(value, text),
 	STRING(value, origin.key), FLAG(value, origin.joined), STRING(value, origin.place.file),
-	NUMBER(value, origin.place.line), FLAG(value, tied), { 0 },
+	NUMBER(value, origin.place.line), FLAG(value, derived), { 0 },
 };
 static const struct field sighting_fields[] = {
 	UP_TO(sighting, kind, SIGHTING_KIND_COUNT - 1), STRING(sighting, place.file),
@@ -68,16 +69,11 @@ static const struct part command_parts[] = {
 	PART(command, step, step_fields),
 	PART(command, launch, launch_fields),
 	PART(command, launch.given, value_fields),
-	PART(command, knobs, value_fields),
+	PART(command, settings, value_fields),
 	PART(command, pytorch, pytorch_fields),
-	PART(command, installed, installed_fields),
-	PART(command, run, run_fields),
-	PART(command, run.figures, value_fields),
-	PART(command, run.chunk, value_fields),
-	PART(command, deepspeed, run_fields),
-	PART(command, deepspeed.figures, value_fields),
-	PART(command, mesh, run_fields),
-	PART(command, mesh.figures, value_fields),
+	RUN_PARTS(RUN_TRAINER),
+	RUN_PARTS(RUN_BATCH_FILE),
+	RUN_PARTS(RUN_LAUNCHER),
 	{ 0 },
 };
 

@@ -7,6 +7,7 @@
 
 #include "base/arena.h"
 #include "model/figures.h"
+#include "model/gpu_features.h"
 
 enum step_kind {
 	STEP_BATCH, /* the script's own shell: one process on the first node */
@@ -41,7 +42,8 @@ enum launch_option {
 	LAUNCH_ENDPOINT, /* which replaces the master */
 	LAUNCH_DEVICES,	 /* a list of GPUs' ids, and their count */
 	LAUNCH_NO_SSH,
-	LAUNCH_UNKNOWN, /* an option that the launcher lacks; the text is the nearest that it has */
+	LAUNCH_UNKNOWN, /* an option that trainrig doesn't know; the text is the nearest that it
+			   does */
 	LAUNCH_OPTION_COUNT
 };
 
@@ -63,21 +65,22 @@ enum launcher_trait {
 };
 
 /* What a trainer is told, besides its layout. A precision is SWITCH_YES or SWITCH_NO. */
-enum knob {
-	KNOB_MICRO_BATCH,
-	KNOB_GRAD_ACCUM,
-	KNOB_FP16,
-	KNOB_BF16,
-	KNOB_FILE_MICRO_BATCH, /* the same four, in its DeepSpeed file */
-	KNOB_FILE_GRAD_ACCUM,
-	KNOB_FILE_FP16,
-	KNOB_FILE_BF16,
-	KNOB_GENERATIONS,      /* for each prompt */
-	KNOB_GENERATION_STEPS, /* these two replace the accumulation in GRPO's batch */
-	KNOB_GENERATION_BATCH,
-	KNOB_PROMPTS, /* in each of verl's steps */
-	KNOB_MINI_BATCH,
-	KNOB_COUNT
+enum trainer_setting {
+	SETTING_MICRO_BATCH,
+	SETTING_GRAD_ACCUM,
+	SETTING_FP16,
+	SETTING_BF16,
+	SETTING_FILE_MICRO_BATCH, /* the same four, in its DeepSpeed file */
+	SETTING_FILE_GRAD_ACCUM,
+	SETTING_FILE_FP16,
+	SETTING_FILE_BF16,
+	SETTING_GENERATIONS,	  /* for each prompt */
+	SETTING_GENERATION_STEPS, /* these two replace the accumulation in GRPO's batch */
+	SETTING_GENERATION_BATCH,
+	SETTING_PROMPTS, /* in each step of reinforcement learning */
+	SETTING_MINI_BATCH,
+	SETTING_ROLLOUTS, /* for each of those prompts */
+	SETTING_COUNT
 };
 
 /* The PyTorch that a command will import. Versions are VERSION_OF(). */
@@ -88,30 +91,35 @@ struct pytorch {
 	const char *alloc; /* PYTORCH_CUDA_ALLOC_CONF */
 };
 
-/* The releases, in the same environment, of the trainers whose rules have changed. */
-struct installed {
-	unsigned accelerate, trl, verl;
-};
-
 /* How a command's ranks are started. */
 struct launch {
 	const char *launcher; /* NULL if srun, or the program itself, starts them */
 	unsigned traits;
 	struct value given[LAUNCH_OPTION_COUNT]; /* by the launcher's options, or by Lightning's */
-	bool open;				 /* it may have options that can't be seen */
+	bool has_unseen_options;		 /* it may have options that can't be seen */
 	bool every_gpu;				 /* it starts a rank for each GPU that it sees */
-	bool needs_tasks;			 /* Lightning under srun: a task for each rank */
+	bool needs_tasks; /* Lightning in a Slurm job: srun must start a task for each rank */
 	uint64_t min_nodes, nodes, per_node, world;
 };
 
 /* The figures that a trainer will run with. One that is in doubt is left out. */
 struct run {
-	const char *framework; /* NULL if there is no such run */
-	const char *file;      /* the DeepSpeed file that they come from, if any */
+	const char *trainer;	 /* its name; NULL if there is no such run */
+	enum framework_id rules; /* the layout rules that it follows */
+	const char *file;	 /* the DeepSpeed file that they come from, if any */
 	struct value figures[FIGURE_COUNT];
 	bool configured;       /* a size that is absent may come from a file that was not read */
 	struct value chunk;    /* layers in each virtual pipeline stage */
 	uint64_t extra_layers; /* the embedding and the loss, where they count as layers */
+	const char *obstacle;  /* why its figures are left out, or NULL */
+};
+
+/* The sets of figures that one command may have. Each must hold by itself. */
+enum run_kind {
+	RUN_TRAINER,
+	RUN_BATCH_FILE, /* of a file that the trainer is given beside its own flags */
+	RUN_LAUNCHER,	/* sizes that the launcher passes on, and that a program may replace */
+	RUN_KIND_COUNT
 };
 
 /* A command that launches or trains. */
@@ -119,26 +127,29 @@ struct command {
 	struct place place;
 	struct step job; /* what a bare srun would get */
 	struct step step;
-	bool has_company; /* other steps may be running, and may bring nodes of their own */
-	bool picks_gpus;  /* the script chooses each task's GPUs itself */
-	bool hides_gpus;  /* and has chosen none */
-	bool is_guess;	  /* it was read with unset variables taken for empty */
-	bool varies;	  /* its arguments may differ from task to task */
-	bool is_alone;	  /* nothing else in the job may use its nodes */
-	struct value knobs[KNOB_COUNT];
+	bool has_background_steps; /* other steps may be running, and may bring nodes of their own
+				    */
+	bool picks_gpus;	   /* the script chooses each task's GPUs itself */
+	bool hides_gpus;	   /* and has chosen none */
+	bool is_guess;		   /* it was read with unset variables taken for empty */
+	bool varies;		   /* its arguments may differ from task to task */
+	bool is_alone;		   /* nothing else in the job may use its nodes */
+	bool joins_other_jobs;	   /* the script has submitted a job that may bring more nodes */
+	bool has_unknown_option;   /* of srun or of its launcher, which may change what it does */
+	bool is_wrapped;	   /* by a program that trainrig doesn't know */
+	unsigned gpu_features;	   /* that its settings ask for, as a set of enum gpu_feature */
+	struct value settings[SETTING_COUNT];
 	struct pytorch pytorch;
-	struct installed installed;
 	struct launch launch;
-	struct run run;
-	struct run deepspeed; /* for a trainer that has both flags and a file of DeepSpeed's */
-	struct run mesh;      /* accelerate's parallelism_config, which a program may replace */
+	struct run runs[RUN_KIND_COUNT];
 	struct command *next;
 };
 
-/* False for a command that is kept only for its Python environment. */
+/* False for a plain Python program. */
 static inline bool command_is_launch(const struct command *command)
 {
-	return command->launch.launcher || command->run.framework || command->launch.world > 1;
+	return command->launch.launcher || command->runs[RUN_TRAINER].trainer ||
+	       command->launch.world > 1;
 }
 
 enum sighting_kind {
@@ -151,7 +162,8 @@ enum sighting_kind {
 	SIGHTING_DROPS_VARIABLES, /* a launcher does not pass the job's on; `name` is a hint */
 	SIGHTING_REPLACES_ALLOCATOR, /* a program sets that variable itself; the same */
 	SIGHTING_SKIPPED,	     /* something that was not followed, which is no finding */
-	/* Slips. `text` says what is wrong, and `name` is a hint or NULL. */
+	SIGHTING_REJECTED,	     /* sbatch does not take the script, for the reason in `text` */
+	/* Mistakes. `text` says what is wrong, and `name` is a hint or NULL. */
 	SIGHTING_SYNTAX,
 	SIGHTING_CONTINUATION,
 	SIGHTING_DIRECTIVE,
@@ -160,6 +172,14 @@ enum sighting_kind {
 	SIGHTING_MISSING,
 	SIGHTING_BROKEN_FILE,
 	SIGHTING_PYTHONPATH,
+	SIGHTING_ARGUMENTS,
+	SIGHTING_NODE_LIST,
+	SIGHTING_NOT_EXECUTABLE,
+	SIGHTING_EXIT,
+	SIGHTING_ARRAY,
+	SIGHTING_NO_WAIT,
+	SIGHTING_LATE_TRAP,
+	SIGHTING_TIME_LIMIT,
 	SIGHTING_KIND_COUNT
 };
 

@@ -36,6 +36,9 @@ enum resource {
 	RESOURCE_DEPENDENCY,
 	RESOURCE_OUTPUT,
 	RESOURCE_ERROR,
+	RESOURCE_ARRAY,
+	RESOURCE_SIGNAL,
+	RESOURCE_TIME,
 	RESOURCE_CONTAINER, /* Slurm's own option, or any of pyxis's */
 	RESOURCE_COUNT
 };
@@ -45,6 +48,7 @@ struct request {
 	char *value[RESOURCE_COUNT]; /* NULL where the option is absent */
 	bool heterogeneous;	     /* one component among several */
 	bool unknown;		     /* the request could not be seen, or not all of it */
+	bool ignores_pbs;	     /* by --ignore-pbs; only `trainrig check` needs to know */
 	bool respelled;		     /* by the controller, which shows --gpus-per-node as --gres */
 
 	uint64_t node_limit; /* for a step with a layout of its own, the nodes of its job; else 0 */

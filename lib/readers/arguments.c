@@ -7,7 +7,8 @@ struct argument argument_of(const char *word)
 
 	return (struct argument){ { word, length },
 				  word[length] ? word + length + 1 : NULL,
-				  word[length] != '\0' };
+				  word[length] != '\0',
+				  key_name((struct span){ word, length }) };
 }
 
 uint64_t argument_count(const struct argument *argument)
@@ -68,7 +69,7 @@ bool name_fits(struct span name, const char *pattern)
 
 bool name_among(struct span name, const char *const *patterns)
 {
-	for (; *patterns; patterns++)
+	for (; patterns && *patterns; patterns++)
 		if (name_fits(name, *patterns))
 			return true;
 	return false;
@@ -83,7 +84,7 @@ struct span base_name(const char *path)
 
 bool word_is_gap(const char *word)
 {
-	return *word && !word[strspn(word, SHELL_UNKNOWN SHELL_UNKNOWN_TAME)];
+	return *word && !word[strspn(word, UNKNOWN_ARGS UNKNOWN_VALUE)];
 }
 
 bool word_is_open(const char *word)
@@ -93,5 +94,5 @@ bool word_is_open(const char *word)
 	/* In an option's name a hole of either kind may complete one that matters. */
 	if (*word == '-' || word[name] == '=')
 		return !shell_known_span((struct span){ word, name });
-	return !word[name] && strchr(word, HOLE_WILD);
+	return !word[name] && strchr(word, HOLE_ARGS);
 }

@@ -17,11 +17,14 @@ static inline struct words words_after(struct words words, size_t skipped)
 	return (struct words){ words.at + skipped, words.count - skipped };
 }
 
+#define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
 /* An option and its value as a command gives them, so that a fix can be spelled the same way. */
 struct argument {
 	struct span key;   /* "--nnodes", "+model.seq_length"; `at` is NULL if it is absent */
 	const char *value; /* NULL if it has none */
 	bool joined;	   /* by = and not by a blank */
+	struct span name;  /* the key without its dashes, and spelled out if it was abbreviated */
 };
 
 /* Cuts WORD at its first equals sign, if it has one. */
@@ -33,13 +36,18 @@ uint64_t argument_count(const struct argument *argument);
 /* ARGUMENT as a fact, with its strings in ARENA. */
 struct value argument_value(const struct argument *argument, struct arena *arena);
 
+static inline struct value value_implied(uint64_t number)
+{
+	return (struct value){ number, .origin = { ORIGIN_IMPLIED } };
+}
+
 /* KEY without the dashes or plus signs in front. */
 struct span key_name(struct span key);
 
 /* A * at either end of PATTERN fits anything, and a _ also fits a dash. */
 bool name_fits(struct span name, const char *pattern);
 
-/* True if NAME fits one of PATTERNS, which end with NULL. */
+/* True if NAME fits one of PATTERNS, which end with NULL or are NULL. */
 bool name_among(struct span name, const char *const *patterns);
 
 /* What follows the last slash. */

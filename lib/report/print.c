@@ -131,17 +131,18 @@ void print_verdict(const struct verdict *verdict, struct text *out)
 /* Adds a finding's mark to MARKS, unless it is in SHOWN. A refusal is always news. */
 static bool is_news(const struct finding *finding, const char *shown, struct text *marks)
 {
-	struct text message = { 0 };
+	const uint64_t hash = hash_bytes(finding->message, strlen(finding->message)) ^
+			      hash_bytes(finding->rule->id, strlen(finding->rule->id));
 	char mark[16];
 
 	if (finding->level == LEVEL_REFUSE)
 		return true;
-	print_message(finding, &message);
-	/* With the level: what audit only noted has not been shown to anyone. */
-	snprintf(mark, sizeof(mark), "%08" PRIx32 "%c.",
-		 (uint32_t)hash_bytes(text_string(&message), message.length),
+	/*
+	 * Without the place, which srun doesn't know when it finds what sbatch did. With the level,
+	 * since what audit only noted has not been shown to anyone.
+	 */
+	snprintf(mark, sizeof(mark), "%08" PRIx32 "%c.", (uint32_t)hash,
 		 level_names[finding->level][0]);
-	text_free(&message);
 	if (shown && strstr(shown, mark))
 		return false;
 	text_add(marks, mark);

@@ -14,8 +14,9 @@ static bool same_place(const struct command *a, const struct command *b)
 
 static unsigned known_figures(const struct command *command)
 {
-	return (command->launch.world != 0) + (command->run.figures[FIGURE_WORLD].number != 0) +
-	       (command->knobs[KNOB_PROMPTS].number != 0);
+	return (command->launch.world != 0) +
+	       (command->runs[RUN_TRAINER].figures[FIGURE_WORLD].number != 0) +
+	       (command->settings[SETTING_PROMPTS].number != 0);
 }
 
 /* A command that was read twice is shown as the guess only if that knows more than the proof. */
@@ -31,20 +32,47 @@ static bool is_shown(const struct reading *reading, const struct command *comman
 	return true;
 }
 
-static void describe_sizes(const struct run *run, unsigned sizes, struct text *out)
+static void describe_sizes(const struct run *run, figure_set sizes, struct text *out)
 {
-	if (run->framework)
-		text_printf(out, "; %s", run->framework);
+	if (run->trainer)
+		text_printf(out, "; %s", run->trainer);
 	FOR_EACH_FIGURE(size, sizes)
 		if (run->figures[size].number > 1)
 			text_printf(out, ", %s " N, figure_table[size].name,
 				    run->figures[size].number);
 }
 
+static bool launch_is_judged(const struct command *command)
+{
+	const struct launch *launch = &command->launch;
+
+	return (launch->launcher || launch->needs_tasks) && !launch->has_unseen_options &&
+	       (launch->world || launch->per_node || launch->min_nodes > 1);
+}
+
+/* Why the command's layout was not held to its ranks, or NULL if it was. */
+static const char *why_not_judged(const struct command *command)
+{
+	const struct run *run = &command->runs[RUN_TRAINER];
+
+	if (run->obstacle)
+		return run->obstacle;
+	if (run->figures[FIGURE_WORLD].number ||
+	    command->runs[RUN_LAUNCHER].figures[FIGURE_WORLD].number ||
+	    (command->settings[SETTING_PROMPTS].number && command->launch.world))
+		return NULL;
+	if (command->launch.has_unseen_options)
+		return "the launcher may have options that can't be seen";
+	if (!run->trainer && !command->settings[SETTING_PROMPTS].number)
+		return "trainrig doesn't know this program's settings";
+	return "the number of ranks is not known";
+}
+
 static void describe(const struct command *command, struct text *out)
 {
 	const struct launch *launch = &command->launch;
-	const struct layout given = layout_of(command->run.figures), layout = layout_derive(&given);
+	const struct layout given = layout_of(command->runs[RUN_TRAINER].figures),
+			    layout = layout_derive(&given);
 
 	text_printf(out, "%s: ", launch->launcher ? launch->launcher : "no launcher");
 	if (launch->nodes && launch->per_node)
@@ -54,16 +82,21 @@ static void describe(const struct command *command, struct text *out)
 		text_printf(out, N " rank%s", launch->world, plural(launch->world));
 	else
 		text_add(out, "ranks unknown");
-	if (command->knobs[KNOB_PROMPTS].number)
-		text_printf(out, "; a batch of " N " prompts", command->knobs[KNOB_PROMPTS].number);
-	describe_sizes(&command->mesh, SIZE_FIGURES | FIGURE(DP), out);
-	describe_sizes(&command->run, SIZE_FIGURES, out);
+	if (command->settings[SETTING_PROMPTS].number)
+		text_printf(out, "; a batch of " N " prompts",
+			    command->settings[SETTING_PROMPTS].number);
+	describe_sizes(&command->runs[RUN_LAUNCHER], SIZE_FIGURES | FIGURE(DP), out);
+	describe_sizes(&command->runs[RUN_TRAINER], SIZE_FIGURES, out);
 	if (layout.micro_batch && layout.grad_accum && layout.dp &&
 	    times(times(layout.micro_batch, layout.grad_accum), layout.dp) == layout.global_batch)
 		text_printf(out, ": " N " x " N " x " N " = " N, layout.micro_batch,
 			    layout.grad_accum, layout.dp, layout.global_batch);
 	else if (given.world && given.micro_batch)
 		text_printf(out, ", micro-batch " N, given.micro_batch);
+	if (why_not_judged(command))
+		text_printf(out, "; layout not judged: %s", why_not_judged(command));
+	else
+		text_add(out, "; layout judged");
 	if (command->is_guess)
 		text_add(out, " (a guess)");
 }
@@ -110,7 +143,27 @@ void print_json_understood(const struct reading *reading, struct json *json)
 		json_number(json, "line", command->place.line != 0, command->place.line);
 		json_string(json, "launcher", command->launch.launcher);
 		json_number(json, "ranks", command->launch.world != 0, command->launch.world);
-		json_string(json, "trainer", command->run.framework);
+		json_string(json, "trainer", command->runs[RUN_TRAINER].trainer);
+		json_open(json, "judged", '[');
+		if (launch_is_judged(command))
+			json_string(json, NULL, "launch");
+		if (!why_not_judged(command))
+			json_string(json, NULL, "layout");
+		json_close(json, ']');
+		json_string(json, "reason", why_not_judged(command));
+		json_bool(json, "guess", command->is_guess);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	json_open(json, "unread", '[');
+	for (const struct sighting *seen = reading->sightings; seen; seen = seen->next) {
+		if (seen->kind != SIGHTING_SKIPPED && seen->kind != SIGHTING_LIMIT &&
+		    seen->kind != SIGHTING_UNREAD)
+			continue;
+		json_open(json, NULL, '{');
+		json_string(json, "file", seen->place.file);
+		json_number(json, "line", seen->place.line != 0, seen->place.line);
+		json_string(json, "reason", seen->text);
 		json_close(json, '}');
 	}
 	json_close(json, ']');

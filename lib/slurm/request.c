@@ -42,6 +42,9 @@ const struct resource_row resource_table[RESOURCE_COUNT] = {
 	[RESOURCE_DEPENDENCY] = { "dependency", 'd', "JOBS" },
 	[RESOURCE_OUTPUT] = { "output", 'o', "FILE", .variable = "SBATCH_OUTPUT" },
 	[RESOURCE_ERROR] = { "error", 'e', "FILE", .variable = "SBATCH_ERROR" },
+	[RESOURCE_ARRAY] = { "array", 'a', "INDEXES", .variable = "SBATCH_ARRAY_INX" },
+	[RESOURCE_SIGNAL] = { "signal", 0, "[B:]SIGNAL[@TIME]", .variable = "SBATCH_SIGNAL" },
+	[RESOURCE_TIME] = { "time", 't', "TIME", .variable = "SBATCH_TIMELIMIT" },
 	[RESOURCE_CONTAINER] = { "container", 0, "BUNDLE", .variable = "SBATCH_CONTAINER" },
 };
 

@@ -5,7 +5,7 @@
 
 /* clang-format off */
 const char *const sbatch_valued_options[] = {
-	"acctg-freq", "array", "autocomplete", "batch", "bb", "bbf", "begin", "cluster",
+	"acctg-freq", "autocomplete", "batch", "bb", "bbf", "begin", "cluster",
 	"cluster-constraint", "clusters", "comment", "container-id", "context", "core-spec",
 	"cores-per-socket", "cpu-freq", "cpus-per-gpu", "cpus-per-task", "deadline", "delay-boot",
 	"exclude", "extra", "extra-node-info", "gid", "gpu-freq",
@@ -13,8 +13,8 @@ const char *const sbatch_valued_options[] = {
 	"mail-user", "mcs-label", "mem-bind", "mem-per-cpu", "mem-per-gpu", "mem-update",
 	"mincpus", "network", "ntasks-per-core", "ntasks-per-socket", "ntasks-per-tres",
 	"open-mode", "power", "prefer", "priority", "profile", "reservation",
-	"resources", "runtime", "segment", "signal", "sockets-per-node", "switches",
-	"thread-spec", "threads-per-core", "time", "time-min", "tmp", "uid", "wait-all-nodes",
+	"resources", "runtime", "segment", "sockets-per-node", "switches",
+	"thread-spec", "threads-per-core", "time-min", "tmp", "uid", "wait-all-nodes",
 	"wckey", "container-image", "container-mounts", "container-workdir", "container-name",
 	"container-save", "container-env", "container-type", NULL,
 };

@@ -40,5 +40,9 @@ struct basis command_basis(const struct context *context, const struct command *
 
 	if (command->is_guess)
 		basis.caveat = "a guess, which takes unset variables for empty";
+	else if (command->has_unknown_option)
+		basis.caveat = "the command has an option that trainrig doesn't know";
+	else if (command->is_wrapped)
+		basis.caveat = "a program that trainrig doesn't know starts the launcher";
 	return basis;
 }

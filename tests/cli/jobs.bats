@@ -1,32 +1,12 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: Apache-2.0
-# Whole job directories, and the user's switch.
+# What check says about a script, and the user's switch. tests/judge_jobs has the sample jobs.
 # shellcheck disable=SC2016,SC2154  # the scripts are text, and common.bash sets top
 load ../common
 
 setup() { cd "$BATS_TEST_TMPDIR" || return; }
 
 write_job() { touch train.py && printf '%s\n' '#!/bin/bash' '#SBATCH -N1 --gpus-per-node=4' "$@" >job.sh; }
-findings() { (cd "$1" && trainrig check job.sh | grep -E '^trainrig: (warning|refused):') || true; }
-
-@test "each faulty job is flagged with a place and a way out, and its twin is not" {
-	local job found count=0
-	"$top/tests/tools/unpack_jobs" "$top/tests/cases/jobs.txt" .
-	# From 23.02, Slurm makes the directory.
-	(($(cpp -P -include slurm/slurm_version.h <<<SLURM_VERSION_NUMBER | tail -n 1) < 0x170200)) ||
-		rm -r output-directory*
-	for job in *; do
-		found=$(findings "$job")
-		echo "$job: $found"
-		if [ -d "$job.fixed" ]; then
-			[[ $found == *": "*": "*"; "* && $found != "$(findings "$job.fixed")" ]]
-			count=$((count + 1))
-		else
-			[ "$(grep -c -v -e '\[advice\.' -e '^$' <<<"$found")" = 0 ]
-		fi
-	done
-	[ $count -ge 59 ]
-}
 
 @test "strict refuses what is proven, and only warns of a guess" {
 	write_job 'torchrun --nproc_per_node=8 train.py'

@@ -2,7 +2,7 @@
 /* Any bytes give figures in range, or an error that names the file. */
 #include <stdlib.h>
 
-#include "readers/config.h"
+#include "readers/hf/config.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "readers/config.h"
+#include "readers/hf/config.h"
 
 int main(int argc, char **argv)
 {

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "readers/config.h"
+#include "readers/hf/config.h"
 
 struct example {
 	const char *json; /* with ' for " */

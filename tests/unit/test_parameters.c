@@ -2,7 +2,7 @@
 /* Parameter counts from config files. tests/torch/memory.bats holds them to transformers. */
 #include "tests/unit/jobs.h"
 
-#include "readers/config.h"
+#include "readers/hf/config.h"
 
 #define SIZES_8B                                                                                   \
 	"\"hidden_size\": 4096, \"num_hidden_layers\": 32, \"num_attention_heads\": 32, "          \

@@ -21,9 +21,9 @@ static void on_command(void *context, struct shell *shell, const struct shell_co
 		text_add(seen, "[");
 		for (; *word; word++)
 			text_append(seen,
-				    *word == HOLE_WILD	 ? "?"
-				    : *word == HOLE_TAME ? "~"
-							 : word,
+				    *word == HOLE_ARGS	  ? "?"
+				    : *word == HOLE_VALUE ? "~"
+							  : word,
 				    1);
 		text_add(seen, "]");
 	}

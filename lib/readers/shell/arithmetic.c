@@ -217,13 +217,29 @@ static int64_t evaluate_whole(struct calculation *calculation)
 	return peek(&calculation->input, 0) ? fail(calculation) : value;
 }
 
+/* True if an operator that assigns, or a subscript, stands beside the name from START to END. */
+static bool may_be_assigned(const char *text, const char *start, const char *end)
+{
+	while (start > text && is_blank(start[-1]))
+		start--;
+	end += strspn(end, " \t\n");
+	if (start - text >= 2 && start[-1] == start[-2] && strchr("+-", start[-1]))
+		return true;
+	if (after_prefix(end, "++") || after_prefix(end, "--") || *end == '[' ||
+	    after_prefix(end, "<<=") || after_prefix(end, ">>="))
+		return true;
+	return *end == '=' ? end[1] != '=' : *end && strchr("+-*/%&|^", *end) && end[1] == '=';
+}
+
 static void blur_names(struct shell *shell, const char *text)
 {
+	const bool has_holes = !shell_known(text);
+
 	for (struct span rest = span_of(text); rest.length;) {
 		size_t length = name_length(rest);
 
-		if (length)
-			variable_set(shell, (struct span){ rest.at, length }, SHELL_UNKNOWN_TAME);
+		if (length && (has_holes || may_be_assigned(text, rest.at, rest.at + length)))
+			variable_set(shell, (struct span){ rest.at, length }, UNKNOWN_VALUE);
 		length += !length;
 		rest = (struct span){ rest.at + length, rest.length - length };
 	}
@@ -246,11 +262,11 @@ bool arithmetic_evaluate(struct shell *shell, const char *expression, int64_t *v
 	const char *start = expression + strspn(expression, " \t\n");
 	struct span name = { start, name_length(span_of(start)) };
 	const char *sign = start + name.length + strspn(start + name.length, " \t\n");
-	char digits[24] = SHELL_UNKNOWN_TAME;
+	char digits[24] = UNKNOWN_VALUE;
 
 	if (!assigns(expression))
 		return evaluate_pure(shell, expression, value);
-	/* Only NAME = EXPRESSION is followed. Any name in another form may have changed. */
+	/* Only NAME = EXPRESSION is followed. What any other form assigns is unknown. */
 	if (!name.length || sign[0] != '=' || sign[1] == '=' || assigns(sign + 1)) {
 		blur_names(shell, expression);
 		return false;

@@ -13,7 +13,7 @@ static void blur(struct shell *shell, const char *word)
 	size_t length = name_length(span_of(word));
 
 	if (length && (!word[length] || word[length] == '['))
-		variable_set(shell, (struct span){ word, length }, SHELL_UNKNOWN);
+		variable_set(shell, (struct span){ word, length }, UNKNOWN_ARGS);
 }
 
 /* Any word that could be a name is taken for one. The last is a name for certain. */
@@ -91,7 +91,7 @@ static void run_unset(struct shell *shell, struct call call)
 			variable_set(shell, name, NULL);
 		else
 			variable_set(shell, (struct span){ name.at, name_length(name) },
-				     SHELL_UNKNOWN);
+				     UNKNOWN_ARGS);
 	}
 }
 
@@ -123,7 +123,7 @@ static void run_shift(struct shell *shell, struct call call)
 	if (known)
 		variable_store(shell, POSITIONAL, value);
 	else
-		variable_set(shell, POSITIONAL, SHELL_UNKNOWN);
+		variable_set(shell, POSITIONAL, UNKNOWN_ARGS);
 }
 
 static void run_set(struct shell *shell, struct call call)
@@ -131,7 +131,7 @@ static void run_set(struct shell *shell, struct call call)
 	size_t i = 0;
 
 	for (; i < call.count && (call.args[i][0] == '-' || call.args[i][0] == '+'); i++) {
-		const char *option = call.args[i];
+		const char *option = call.args[i], *name = "";
 
 		if (streq(option, "--")) {
 			variable_set_array(shell, POSITIONAL, call.args + i + 1, call.count - i - 1,
@@ -140,10 +140,13 @@ static void run_set(struct shell *shell, struct call call)
 		}
 		shell->flow.exports_all |= strchr(option, 'a') != NULL;
 		if (strchr(option, 'o') && i + 1 < call.count)
-			shell->flow.exports_all |= streq(call.args[++i], "allexport");
+			name = call.args[++i];
+		shell->flow.exports_all |= streq(name, "allexport");
+		if (strchr(option, 'u') || streq(name, "nounset"))
+			shell->flow.nounset = *option == '-';
 	}
 	if (i < call.count)
-		variable_set(shell, POSITIONAL, SHELL_UNKNOWN);
+		variable_set(shell, POSITIONAL, UNKNOWN_ARGS);
 }
 
 static void run_source(struct shell *shell, struct call call)
@@ -159,7 +162,7 @@ static void run_cd(struct shell *shell, struct call call)
 
 	if (client->enter && call.count == first + 1 && !strchr("-+", call.args[first][0]))
 		entered = client->enter(client->context, shell, call.args[first]);
-	variable_set(shell, span_of("PWD"), entered ? entered : SHELL_UNKNOWN_TAME);
+	variable_set(shell, span_of("PWD"), entered ? entered : UNKNOWN_VALUE);
 }
 
 static void run_eval(struct shell *shell, struct call call)

@@ -33,7 +33,7 @@ static bool may_end_script(struct span body)
 
 void function_define(struct shell *shell, const struct node *node)
 {
-	struct value body = { span_of(SHELL_UNKNOWN), .lasting = true, .line = node->line };
+	struct value body = { span_of(UNKNOWN_ARGS), .lasting = true, .line = node->line };
 
 	if (node->text.length && !shell->flow.skipped) {
 		shell_charge(shell, node->text.length / COMPARISON_DISCOUNT);
@@ -62,13 +62,13 @@ static void remember(struct shell *shell, struct frame *frame, struct span name)
 				 variable_get(shell, name), frame->locals };
 	/* Inside a branch the declaration may not be reached, and the variable stay global. */
 	if (shell->variables.open_scopes != frame->open_scopes || shell->flow.skipped)
-		local->outer = (struct value){ span_of(SHELL_UNKNOWN), .export = EXPORT_MAYBE };
+		local->outer = (struct value){ span_of(UNKNOWN_ARGS), .export = EXPORT_MAYBE };
 	frame->locals = local;
 }
 
 void function_keep_local(struct shell *shell, struct span name)
 {
-	struct value value = { span_of(SHELL_UNKNOWN), .local = true };
+	struct value value = { span_of(UNKNOWN_ARGS), .local = true };
 
 	if (shell->flow.frame)
 		remember(shell, shell->flow.frame, name);
@@ -82,7 +82,7 @@ static void restore(struct shell *shell, const struct frame *frame)
 		struct value outer = local->outer;
 
 		if (shell->variables.epoch != frame->epoch)
-			outer = (struct value){ span_of(SHELL_UNKNOWN), .export = EXPORT_MAYBE };
+			outer = (struct value){ span_of(UNKNOWN_ARGS), .export = EXPORT_MAYBE };
 		variable_store(shell, local->name, outer);
 	}
 }
@@ -119,7 +119,7 @@ void function_call(struct shell *shell, const struct node *node, const struct fi
 		remember(shell, &frame, word->name);
 	assign_all(shell, node->assignments, true);
 	set_arguments(shell, &frame, words->items + 1, words->count - 1);
-	set_source(shell, &frame, SHELL_UNKNOWN_TAME);
+	set_source(shell, &frame, UNKNOWN_VALUE);
 	shell_charge(shell, body.text.length / 8);
 	shell->flow.frame = &frame;
 	function->is_running = true;
@@ -149,5 +149,5 @@ void source_file(struct shell *shell, const char *const *args, size_t count)
 	restore(shell, &frame);
 	/* If the file sets the arguments itself, bash keeps those. */
 	if (count > 1 && memmem(file.text.at, file.text.length, "set --", 6))
-		variable_set(shell, POSITIONAL, SHELL_UNKNOWN);
+		variable_set(shell, POSITIONAL, UNKNOWN_ARGS);
 }

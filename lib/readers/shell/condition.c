@@ -35,7 +35,7 @@ static enum truth compare_numbers(const char *left, const char *relation, const 
 static enum truth decide_words(const char *const *words, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		if (!shell_known(words[i]) && !(count < 3 && streq(words[i], SHELL_UNKNOWN_WORD)))
+		if (!shell_known(words[i]) && !(count < 3 && streq(words[i], UNKNOWN_WORD)))
 			return TRUTH_UNKNOWN;
 	if (count < 2)
 		return truth_of(count && *words[0]);

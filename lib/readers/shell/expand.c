@@ -37,8 +37,8 @@ static void emit(struct expansion *expansion, struct span text, bool quoted, boo
 	for (size_t i = 0; i < text.length && !buffer->failed; i++) {
 		char *c = &buffer->data[start + i];
 
-		if (typed && is_mark(*c) && *c != HOLE_TAME && *c != HOLE_WORD)
-			*c = HOLE_WILD;
+		if (typed && is_mark(*c) && *c != HOLE_VALUE && *c != HOLE_WORD)
+			*c = HOLE_ARGS;
 		else if (open && is_blank(*c))
 			*c = MARK_END;
 		else if (open && *c == MARK_SOFT)
@@ -54,7 +54,7 @@ static void emit_value(struct expansion *expansion, struct span text, bool quote
 {
 	shell_charge(expansion->shell, text.length);
 	if (expansion->splits && !quoted && !default_separators(expansion->shell))
-		emit_byte(expansion, HOLE_WILD);
+		emit_byte(expansion, HOLE_ARGS);
 	else
 		emit(expansion, text, quoted, false);
 }
@@ -62,7 +62,7 @@ static void emit_value(struct expansion *expansion, struct span text, bool quote
 static void emit_number(struct expansion *expansion, int64_t number, bool quoted)
 {
 	if (expansion->splits && !quoted && !default_separators(expansion->shell))
-		emit_byte(expansion, HOLE_TAME);
+		emit_byte(expansion, HOLE_VALUE);
 	else
 		text_printf(&expansion->shell->buffer, "%" PRId64, number);
 }
@@ -87,14 +87,14 @@ static struct value element_at(struct shell *shell, struct value value, int64_t 
 		if (index && shell_known_span(value.text))
 			value.text = span_of(NULL);
 		else if (index && value.text.at)
-			value.text = span_of(SHELL_UNKNOWN);
+			value.text = span_of(UNKNOWN_ARGS);
 		return value;
 	}
 	value = (struct value){ 0 };
 	while (!value.text.at && next_element(&rest, &element)) {
 		shell_charge(shell, element.length / COMPARISON_DISCOUNT + 1);
-		if (!shell_known_span(element) && !span_is(element, SHELL_UNKNOWN_WORD))
-			value.text = span_of(SHELL_UNKNOWN);
+		if (!shell_known_span(element) && !span_is(element, UNKNOWN_WORD))
+			value.text = span_of(UNKNOWN_ARGS);
 		else if (!index--)
 			value.text = element;
 	}
@@ -109,7 +109,7 @@ static bool means_all(struct span text)
 /* The value that PART names: an array only if it asks for all elements. */
 static struct value look_up(struct shell *shell, const struct part *part)
 {
-	struct value unknown = { span_of(SHELL_UNKNOWN) };
+	struct value unknown = { span_of(UNKNOWN_ARGS) };
 	uint64_t position;
 	int64_t index = 0;
 
@@ -118,7 +118,7 @@ static struct value look_up(struct shell *shell, const struct part *part)
 	if (parse_number(part->text, 1, COUNT_MAX, &position, NULL) == 0)
 		return element_at(shell, variable_get(shell, POSITIONAL), (int64_t)position - 1);
 	if (!name_length(part->text) && !span_is(part->text, "0"))
-		return (struct value){ span_of(SHELL_UNKNOWN_TAME) };
+		return (struct value){ span_of(UNKNOWN_VALUE) };
 	if (means_all(part->subscript))
 		return variable_get(shell, part->text);
 	if (part->subscript.at &&
@@ -144,7 +144,7 @@ static void emit_elements(struct expansion *expansion, const struct part *part, 
 	struct span element;
 
 	if (joined && !default_separators(expansion->shell)) {
-		emit_byte(expansion, HOLE_WILD);
+		emit_byte(expansion, HOLE_ARGS);
 		return;
 	}
 	expansion->empty_list |= !joined && !rest.length;
@@ -152,7 +152,7 @@ static void emit_elements(struct expansion *expansion, const struct part *part, 
 		emit(expansion, span_of(""), true, false);
 	for (bool parted = false; next_element(&rest, &element);) {
 		shell_charge(expansion->shell, 1);
-		if (only_holes(element) && !span_is(element, SHELL_UNKNOWN_WORD)) {
+		if (only_holes(element) && !span_is(element, UNKNOWN_WORD)) {
 			if (parted)
 				emit_byte(expansion, joined ? MARK_SOFT : MARK_SOFT_SPLIT);
 			emit_byte(expansion, shell_hole_for(expansion->shell, element));
@@ -170,7 +170,7 @@ static void emit_plain(struct expansion *expansion, const struct part *part, str
 	if (value.is_array)
 		emit_elements(expansion, part, value.text);
 	else if (value.presumed && !expansion->shell->client->guesses)
-		emit_byte(expansion, HOLE_WILD);
+		emit_byte(expansion, HOLE_ARGS);
 	else if (value.text.at)
 		emit_value(expansion, value.text, part->quoted);
 	else if (span_is(part->subscript, "@"))
@@ -196,7 +196,7 @@ static void emit_length(struct expansion *expansion, const struct part *part, st
 	if (known)
 		emit_number(expansion, length, part->quoted);
 	else
-		emit_byte(expansion, HOLE_TAME);
+		emit_byte(expansion, HOLE_VALUE);
 }
 
 static void emit_parts(struct expansion *expansion, const struct part *parts);
@@ -218,8 +218,8 @@ static void emit_undecided(struct expansion *expansion, const struct part *part,
 	char hole[2] = { shell_hole_for(shell, span_of(expand_perhaps(shell, part->operand))) };
 
 	shell_charge(shell, value.length);
-	if (part->operation != '+' && shell_hole_for(shell, value) == HOLE_WILD)
-		hole[0] = HOLE_WILD;
+	if (part->operation != '+' && shell_hole_for(shell, value) == HOLE_ARGS)
+		hole[0] = HOLE_ARGS;
 	if (part->operation == '=' && name_length(part->text))
 		variable_set(shell, part->text, hole);
 	emit_byte(expansion, hole[0]);
@@ -241,7 +241,7 @@ static void emit_alternative(struct expansion *expansion, const struct part *par
 		emit_plain(expansion, part, variable_get(shell, part->text));
 	} else if (part->operation == '?' || part->operation == '=' ||
 		   (expansion->splits && !part->quoted && !default_separators(shell))) {
-		emit_undecided(expansion, part, span_of(SHELL_UNKNOWN));
+		emit_undecided(expansion, part, span_of(UNKNOWN_ARGS));
 	} else {
 		emit(expansion, span_of(""), part->quoted, false);
 		if (present == (part->operation == '+'))
@@ -264,7 +264,7 @@ static void emit_later_arguments(struct expansion *expansion, const struct part 
 	if (known)
 		emit_elements(expansion, part, rest);
 	else
-		emit_byte(expansion, HOLE_WILD);
+		emit_byte(expansion, HOLE_ARGS);
 }
 
 static void emit_output(struct expansion *expansion, const struct part *part)
@@ -274,19 +274,39 @@ static void emit_output(struct expansion *expansion, const struct part *part)
 	if (printed)
 		emit_value(expansion, span_of(printed), part->quoted);
 	else
-		emit_byte(expansion, HOLE_WILD);
+		emit_byte(expansion, HOLE_ARGS);
 }
 
-static void report_use(struct shell *shell, struct span name)
+static void report_index(struct shell *shell, const struct part *part)
+{
+	const struct shell_client *client = shell->client;
+	const struct value array = variable_get(shell, part->text);
+	struct span rest = array.text, element;
+	size_t length = 0;
+
+	shell_charge(shell, rest.length / COMPARISON_DISCOUNT);
+	for (; array.is_array && next_element(&rest, &element); length++)
+		if (!shell_known_span(element))
+			return;
+	if (length)
+		client->indexes(client->context, shell, part->text, part->subscript, length);
+}
+
+static void report_use(struct shell *shell, const struct part *part)
 {
 	const struct shell_client *client = shell->client;
 	const struct variable *variable;
 
-	if (!client->expands || !name_length(name))
+	if (!name_length(part->text))
 		return;
-	variable = variable_find(shell, name);
-	if (!variable->value.assigned || variable->value.level != shell->variables.level)
-		client->expands(client->context, shell, variable->name);
+	variable = variable_find(shell, part->text);
+	if (client->indexes && part->subscript.at && !means_all(part->subscript))
+		report_index(shell, part);
+	if (client->expands &&
+	    (!variable->value.assigned || variable->value.level != shell->variables.level))
+		client->expands(client->context, shell, variable->name,
+				!part->subscript.at && !variable->unstable &&
+					!variable->value.assigned);
 }
 
 static void emit_part(struct expansion *expansion, const struct part *part)
@@ -301,13 +321,13 @@ static void emit_part(struct expansion *expansion, const struct part *part)
 	} else if (part->kind == PART_OPAQUE) {
 		expand_perhaps(shell, part->operand);
 		if (part->operation == '=' && name_length(part->text))
-			variable_set(shell, part->text, SHELL_UNKNOWN);
-		emit_byte(expansion, HOLE_WILD);
+			variable_set(shell, part->text, UNKNOWN_ARGS);
+		emit_byte(expansion, HOLE_ARGS);
 	} else if (part->kind == PART_ARITHMETIC) {
 		if (arithmetic_evaluate(shell, expand_string(shell, part->operand), &number))
 			emit_number(expansion, number, part->quoted);
 		else
-			emit_byte(expansion, HOLE_TAME);
+			emit_byte(expansion, HOLE_VALUE);
 	} else if (part->operation == '#' || span_is(part->text, "#")) {
 		emit_length(expansion, part, look_up(shell, part));
 	} else if (part->operation == ':') {
@@ -315,7 +335,7 @@ static void emit_part(struct expansion *expansion, const struct part *part)
 	} else if (part->operation) {
 		emit_alternative(expansion, part, look_up(shell, part));
 	} else {
-		report_use(shell, part->text);
+		report_use(shell, part);
 		emit_plain(expansion, part, look_up(shell, part));
 	}
 }
@@ -360,7 +380,7 @@ static void emit_word(struct expansion *expansion, const struct part *parts)
 		for (size_t i = start; i < buffer->length; i++)
 			if (buffer->data[i] == '~' &&
 			    (i == start || strchr("=:", buffer->data[i - 1])))
-				buffer->data[i] = HOLE_TAME;
+				buffer->data[i] = HOLE_VALUE;
 	}
 }
 
@@ -407,7 +427,7 @@ void resolve_soft(char *text, char soft, char boundary)
 		    (!next[1] || next[1] == boundary || (boundary == ' ' && is_blank(next[1]))))
 			text[i] = boundary;
 		else
-			text[i] = HOLE_TAME;
+			text[i] = HOLE_VALUE;
 	}
 }
 
@@ -436,14 +456,14 @@ static void finish_field(const struct expansion *expansion, char *field)
 		bool pattern = *from == '*' || *from == '?' || (*from == '[' && bracketed);
 
 		if ((pattern && expansion->pattern) || (*from == '{' && listed)) {
-			*to++ = HOLE_TAME;
+			*to++ = HOLE_VALUE;
 			break;
 		}
 		if (*from != MARK_QUOTED)
 			*to++ = *from;
 	}
 	if (to == field && expansion->empty_list)
-		*to++ = HOLE_TAME;
+		*to++ = HOLE_VALUE;
 	*to = '\0';
 }
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Follows lists, branches and loops. Each body is read once, but for a loop over options. */
+/* Follows lists, branches and loops. Most bodies are read once, whatever the rounds. */
 #include "readers/shell/state.h"
 
-#define OPTION_ROUNDS_MAX 64
+#define ROUNDS_MAX 64
 
 static void run_node(struct shell *shell, const struct node *node);
 
@@ -20,6 +20,7 @@ static void run_apart(struct shell *shell, const struct node *node,
 
 	shell->flow.background |= node->background;
 	shell->flow.conditional = false;
+	shell->flow.is_apart = true;
 	run(shell, node);
 	scope_end(shell, scope);
 	shell->flow = flow;
@@ -40,6 +41,7 @@ static void rejoin(struct shell *shell, struct flow outer)
 	outer.returned |= shell->flow.returned;
 	outer.may_have_returned |= shell->flow.may_have_returned;
 	outer.exports_all |= shell->flow.exports_all;
+	outer.nounset &= shell->flow.nounset;
 	shell->flow = outer;
 }
 
@@ -60,6 +62,20 @@ static bool is_test(struct shell *shell, const struct node *node)
 	return name->kind != PART_LITERAL || variable_find(shell, name->text)->is_function;
 }
 
+/* Runs one link of a chain. `|| exit` and `|| { ...; }` report a failure, and don't make up for it.
+ */
+static void run_link(struct shell *shell, const struct node *node)
+{
+	const struct node *next = node->next;
+	const bool outer = shell->flow.has_fallback;
+
+	if (next && next->after_failure && next->kind == NODE_SIMPLE)
+		shell->flow.has_fallback |= !next->words || !next->words->parts ||
+					    !span_is(next->words->parts->text, "exit");
+	run_node(shell, node);
+	shell->flow.has_fallback = outer;
+}
+
 /* In a run of && (or of ||) each command has seen those before it, and any may be the last. */
 static const struct node *run_links(struct shell *shell, const struct node *previous)
 {
@@ -72,7 +88,7 @@ static const struct node *run_links(struct shell *shell, const struct node *prev
 		const struct change *stage = shell->variables.trail;
 
 		shell->flow.uncertain |= after_failure || is_test(shell, previous);
-		run_node(shell, previous = previous->next);
+		run_link(shell, previous = previous->next);
 		branch_add_stage(shell, &branch, scope, stage);
 	}
 	scope_end(shell, scope);
@@ -85,13 +101,13 @@ static const struct node *run_decided(struct shell *shell, const struct node *no
 {
 	enum truth truth = condition_decide_one(shell, node);
 
-	run_node(shell, node);
+	run_link(shell, node);
 	while (node->next && truth != TRUTH_UNKNOWN && !shell->flow.over) {
 		node = node->next;
 		if (node->after_failure != (truth == TRUTH_NO))
 			continue;
 		truth = condition_decide_one(shell, node);
-		run_node(shell, node);
+		run_link(shell, node);
 	}
 	return node;
 }
@@ -199,7 +215,7 @@ static bool run_option_rounds(struct shell *shell, const struct node *loop)
 	if (in_loop(flow) || flow->skipped || !shifts(loop->body))
 		return true;
 	flow->in_round = true;
-	for (unsigned round = 0; round < OPTION_ROUNDS_MAX; round++) {
+	for (unsigned round = 0; round < ROUNDS_MAX; round++) {
 		if (flow->over || flow->skipped || !is_sure(shell, loop, true))
 			break;
 		run_list(shell, loop->condition);
@@ -209,6 +225,28 @@ static bool run_option_rounds(struct shell *shell, const struct node *loop)
 	whole = !flow->skipped;
 	flow->skipped = flow->failed || flow->may_have_returned;
 	return whole;
+}
+
+/* Reads a loop over known words round by round, if all that it does is assign. */
+static bool run_assigning_rounds(struct shell *shell, const struct node *loop)
+{
+	struct fields fields = { 0 };
+
+	if (loop->kind != NODE_FOR || !loop->words || in_loop(&shell->flow) || shell->flow.skipped)
+		return false;
+	for (const struct node *node = loop->body; node; node = node->next)
+		if (node->kind != NODE_SIMPLE || node->words || node->redirects)
+			return false;
+	for (const struct word *word = loop->words; word; word = word->next)
+		expand_fields(shell, word->parts, &fields);
+	for (size_t i = 0; i < fields.count; i++)
+		if (!shell_known(fields.items[i]) || i == ROUNDS_MAX)
+			return false;
+	for (size_t i = 0; i < fields.count; i++) {
+		variable_set(shell, loop->name, fields.items[i]);
+		run_list(shell, loop->body);
+	}
+	return true;
 }
 
 /* The body is read as its first round, after which all that it assigns is unknown. */
@@ -224,7 +262,7 @@ static void run_loop(struct shell *shell, const struct node *loop)
 	if (loop->kind == NODE_LOOP)
 		expand_words(shell, loop->words);
 	if (loop->name.at)
-		variable_set(shell, loop->name, SHELL_UNKNOWN);
+		variable_set(shell, loop->name, UNKNOWN_ARGS);
 	run_list(shell, loop->condition);
 	run_list(shell, loop->body);
 	branch_add_arm(shell, &branch, scope);
@@ -243,7 +281,7 @@ struct body body_begin(struct shell *shell)
 		.uncertain = true, .conditional = true, .repeats = true, .in_function = true
 	};
 	shell_forget(shell);
-	variable_store(shell, POSITIONAL, (struct value){ span_of(SHELL_UNKNOWN), .local = true });
+	variable_store(shell, POSITIONAL, (struct value){ span_of(UNKNOWN_ARGS), .local = true });
 	return body;
 }
 
@@ -277,6 +315,8 @@ static void run_node(struct shell *shell, const struct node *node)
 		break;
 	case NODE_FOR:
 	case NODE_LOOP:
+		if (run_assigning_rounds(shell, node))
+			break;
 		if (run_option_rounds(shell, node) && is_sure(shell, node, false))
 			run_list(shell, node->condition);
 		else if (!shell->flow.over)

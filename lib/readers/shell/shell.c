@@ -18,9 +18,9 @@ bool shell_known(const char *text)
 char shell_hole_for(const struct shell *shell, struct span text)
 {
 	if (text.length &&
-	    (memchr(text.at, HOLE_WILD, text.length) || shell->client->matters(text)))
-		return HOLE_WILD;
-	return HOLE_TAME;
+	    (memchr(text.at, HOLE_ARGS, text.length) || shell->client->matters(text)))
+		return HOLE_ARGS;
+	return HOLE_VALUE;
 }
 
 void shell_stop(struct shell *shell, enum shell_end end)
@@ -207,11 +207,10 @@ static void set_arguments(struct shell *shell, struct call *request)
 
 	for (size_t i = 0; i < request->count; i++)
 		fields_add(shell, &args,
-			   strchr(request->args[i], MARK_END) ? SHELL_UNKNOWN : request->args[i]);
+			   strchr(request->args[i], MARK_END) ? UNKNOWN_ARGS : request->args[i]);
 	variable_set_array(shell, POSITIONAL, args.items, args.count, false);
-	variable_set(shell, span_of("0"), request->name ? request->name : SHELL_UNKNOWN_TAME);
-	variable_set(shell, span_of("BASH_SOURCE"),
-		     request->name ? request->name : SHELL_UNKNOWN_TAME);
+	variable_set(shell, span_of("0"), request->name ? request->name : UNKNOWN_VALUE);
+	variable_set(shell, span_of("BASH_SOURCE"), request->name ? request->name : UNKNOWN_VALUE);
 }
 
 void shell_read_child_file(struct shell *shell, const struct shell_file *file,
@@ -223,7 +222,8 @@ void shell_read_child_file(struct shell *shell, const struct shell_file *file,
 
 	shell->variables.level++;
 	shell->flow.conditional = shell->flow.after_failure = shell->flow.exports_all = false;
-	shell->flow.can_return = false;
+	shell->flow.can_return = shell->flow.nounset = false;
+	shell->flow.is_apart = true;
 	shell->flow.frame = NULL;
 	guard(shell, set_arguments,
 	      &(struct call){ .args = args, .count = count, .name = file->name });
@@ -259,6 +259,16 @@ bool shell_is_certain(const struct shell *shell)
 	return !shell->flow.uncertain && !shell->flow.skipped && !shell->flow.may_be_over;
 }
 
+bool shell_has_fallback(const struct shell *shell)
+{
+	return shell->flow.has_fallback;
+}
+
+bool shell_rejects_unset(const struct shell *shell)
+{
+	return shell->flow.nounset;
+}
+
 static void get_exported(struct shell *shell, struct call *request)
 {
 	const struct variable *variable = variable_find(shell, request->text);
@@ -276,7 +286,7 @@ static void get_exported(struct shell *shell, struct call *request)
 
 struct span shell_getenv(struct shell *shell, const char *name)
 {
-	struct call request = { span_of(name), .value.text = span_of(SHELL_UNKNOWN) };
+	struct call request = { span_of(name), .value.text = span_of(UNKNOWN_ARGS) };
 
 	guard(shell, get_exported, &request);
 	return request.value.text;

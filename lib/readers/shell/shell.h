@@ -16,12 +16,12 @@
  * Text that can't be known is a hole: one byte that stands for any number of bytes. The text around
  * a hole stays usable, so one $(hostname) doesn't hide the rest of a command line.
  */
-#define HOLE_WILD '\001' /* anything, further arguments included */
-#define HOLE_TAME '\002' /* anything for which the client's matters() is false */
-#define HOLE_WORD '\007' /* the same, but one word for certain, such as a host name */
-#define SHELL_UNKNOWN "\001"
-#define SHELL_UNKNOWN_TAME "\002"
-#define SHELL_UNKNOWN_WORD "\007"
+#define HOLE_ARGS '\001'  /* anything, further arguments included */
+#define HOLE_VALUE '\002' /* anything for which the client's matters() is false */
+#define HOLE_WORD '\007'  /* the same, but one word for certain, such as a host name */
+#define UNKNOWN_ARGS "\001"
+#define UNKNOWN_VALUE "\002"
+#define UNKNOWN_WORD "\007"
 
 /* True if TEXT is there and has no hole. */
 bool shell_known(const char *text);
@@ -39,6 +39,7 @@ struct shell_command {
 	const char *input;  /* its here-document or here-string, or NULL */
 	const char *output; /* the file that it redirects stdout to, or NULL */
 	bool appends;
+	bool in_main_shell; /* not in a subshell, a pipeline or a child */
 };
 
 /* What a variable holds before the script sets it. */
@@ -78,8 +79,14 @@ struct shell_client {
 		       struct text *out);
 	/* The working directory after `cd PATH`, or NULL. It need last only until the next call. */
 	const char *(*enter)(void *context, struct shell *shell, const char *path);
-	/* The script expands NAME, to which it has not assigned, and gives no default. */
-	void (*expands)(void *context, struct shell *shell, const char *name);
+	/*
+	 * This shell expands NAME, to which it has not assigned, and gives no default. IS_PLAIN is
+	 * false for an array, for one of bash's own, and if a parent shell has assigned to it.
+	 */
+	void (*expands)(void *context, struct shell *shell, const char *name, bool is_plain);
+	/* The script picks one of the LENGTH elements of an array, and gives no default. */
+	void (*indexes)(void *context, struct shell *shell, struct span array,
+			struct span subscript, size_t length);
 	/* A further script has bad syntax at LINE, and ends there. */
 	void (*rejects)(void *context, unsigned line);
 
@@ -120,6 +127,12 @@ bool shell_has_forgotten(const struct shell *shell);
 /* The present command's line, and whether a script that runs as planned reaches it. */
 unsigned shell_line(const struct shell *shell);
 bool shell_is_certain(const struct shell *shell);
+
+/* True if another command is tried when the present one fails. */
+bool shell_has_fallback(const struct shell *shell);
+
+/* True under set -u, where expanding a variable that is unset ends the shell. */
+bool shell_rejects_unset(const struct shell *shell);
 
 /* Reads SCRIPT as a shell that the command starts would. ARGS gives $1 onwards. */
 void shell_read_child(struct shell *shell, const char *script, const char *const *args,

@@ -65,7 +65,7 @@ static struct assignment expand_assignment(struct shell *shell, const struct wor
 static void assign(struct shell *shell, const struct assignment *assignment)
 {
 	const struct word *word = assignment->word;
-	const char *unknown = SHELL_UNKNOWN;
+	const char *unknown = UNKNOWN_ARGS;
 
 	if (word && word->subscripted)
 		variable_set_array(shell, assignment->name, &unknown, 1, false);
@@ -83,6 +83,9 @@ void assign_all(struct shell *shell, const struct word *words, bool for_command)
 	for (const struct word *word = words; word; word = word->next) {
 		struct assignment assignment = expand_assignment(shell, word, true);
 
+		if (!for_command && assignment.text && !assignment.appends && !word->subscripted &&
+		    variable_set_first(shell, word->name, assignment.text))
+			continue;
 		assign(shell, &assignment);
 		if (for_command)
 			variable_export(shell, word->name, EXPORT_YES);
@@ -168,7 +171,7 @@ static void declare(struct shell *shell, const char *builtin, const struct word 
 
 			/* Braces are expanded here, unlike in a plain assignment. */
 			if (has_braces(word->parts))
-				assignment.text = SHELL_UNKNOWN;
+				assignment.text = UNKNOWN_ARGS;
 			add_declared(shell, &declaration, assignment);
 			continue;
 		}
@@ -203,7 +206,7 @@ void expand_argument(struct shell *shell, const struct word *word, struct fields
 	struct part name = { PART_LITERAL, .text = word->name, .next = word->parts };
 
 	if (word->subscripted || word->is_array) {
-		fields_add(shell, out, SHELL_UNKNOWN);
+		fields_add(shell, out, UNKNOWN_ARGS);
 		return;
 	}
 	name.text.length += word->appends + 1;
@@ -244,6 +247,7 @@ static const char *report(struct shell *shell, const struct node *node, const st
 	scope = scope_begin(shell);
 	assign_all(shell, node->assignments, true);
 	command.background = shell->flow.background;
+	command.in_main_shell = !shell->flow.is_apart;
 	command.typed =
 		node->words && !node->words->name.at && node->words->parts->kind == PART_LITERAL;
 	command.is_function = words->count && is_function(shell, words->items[0]);
@@ -272,7 +276,7 @@ static void follow_effects(struct shell *shell, const struct node *node, const s
 	shell->line = node->line;
 	if (is_function(shell, name)) {
 		function_call(shell, node, words);
-	} else if (streq(name, SHELL_UNKNOWN) ||
+	} else if (streq(name, UNKNOWN_ARGS) ||
 		   (shell->has_functions && !shell_known(name) && !strchr(name, '/')) ||
 		   (node->assignments &&
 		    (streq(name, "eval") || streq(name, "source") || streq(name, ".")))) {
@@ -308,7 +312,7 @@ void run_simple(struct shell *shell, const struct node *node)
 	}
 	follow_effects(shell, node, &words, report(shell, node, &words), computed);
 	/* If the words may all be empty, the assignments may be the shell's own. */
-	if (streq(words.items[0], SHELL_UNKNOWN_TAME))
+	if (streq(words.items[0], UNKNOWN_VALUE))
 		for (const struct word *word = node->assignments; word; word = word->next)
-			variable_set(shell, word->name, SHELL_UNKNOWN);
+			variable_set(shell, word->name, UNKNOWN_ARGS);
 }

@@ -17,7 +17,7 @@
 
 static inline bool is_mark(char c)
 {
-	return c >= HOLE_WILD && c <= HOLE_WORD;
+	return c >= HOLE_ARGS && c <= HOLE_WORD;
 }
 
 /* Where in the script's control flow the reader is. A subshell works on a copy. */
@@ -27,6 +27,9 @@ struct flow {
 	bool repeats;	    /* inside a loop or a function, so values may differ the next time */
 	bool in_round;	    /* inside a loop whose rounds are read one by one */
 	bool after_failure; /* to the right of || */
+	bool has_fallback;  /* to the left of ||, and of more than an exit */
+	bool is_apart;	    /* from the main shell */
+	bool nounset;	    /* set -u is in force for certain */
 	bool in_function;
 	bool background;
 	bool skipped;	  /* a break or an error may have skipped this: assignments are unknown */

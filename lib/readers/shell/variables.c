@@ -77,7 +77,7 @@ static struct span keep(struct shell *shell, struct span text)
 
 static struct value blurred(struct value value)
 {
-	value.text = span_of(SHELL_UNKNOWN);
+	value.text = span_of(UNKNOWN_ARGS);
 	value.is_array = value.presumed = false;
 	return value;
 }
@@ -104,7 +104,7 @@ static struct value inherited(struct shell *shell, const struct variable *variab
 	}
 	value.text = span_of(given.value);
 	if (strpbrk(given.value, marks))
-		value.text = span_of(SHELL_UNKNOWN);
+		value.text = span_of(UNKNOWN_ARGS);
 	shell_charge(shell, value.text.length);
 	value.text = keep(shell, value.text);
 	return value;
@@ -222,8 +222,25 @@ void variable_set(struct shell *shell, struct span name, const char *text)
 
 	/* That would replace the first element alone. */
 	if (text && variable->was_array)
-		text = SHELL_UNKNOWN;
+		text = UNKNOWN_ARGS;
 	assign(shell, variable, text ? keep(shell, span_of(text)) : span_of(NULL), false);
+}
+
+bool variable_set_first(struct shell *shell, struct span name, const char *text)
+{
+	struct variable *variable = variable_find(shell, name);
+	const struct value old =
+		variable->was_array ? current(shell, variable) : (struct value){ 0 };
+	const char *end = old.is_array ? memchr(old.text.at, MARK_END, old.text.length) : NULL;
+	const size_t first = end ? (size_t)(end - old.text.at) : 0;
+
+	if (!end || !shell_known_span((struct span){ old.text.at, first }) || !shell_known(text))
+		return false;
+	assign(shell, variable,
+	       extend(shell, variable, keep(shell, span_of(text)),
+		      (struct span){ end, old.text.length - first }),
+	       true);
+	return true;
 }
 
 void variable_append(struct shell *shell, struct span name, const char *text)
@@ -344,7 +361,7 @@ static size_t shared_words(const struct value *a, const struct value *b, bool *s
 static char hole_after(const struct shell *shell, const struct value *value, size_t shared)
 {
 	if (value->text.length == shared)
-		return HOLE_TAME;
+		return HOLE_VALUE;
 	return shell_hole_for(
 		shell, (struct span){ value->text.at + shared, value->text.length - shared });
 }
@@ -371,13 +388,13 @@ static struct value merge(struct shell *shell, struct variable *variable, struct
 		return a;
 	shared = shared_words(&a, &b, &soft);
 	/* What a loop's first round assigns says nothing of the later ones. */
-	wild = hole_after(shell, &a, shared) == HOLE_WILD ||
-	       hole_after(shell, &b, shared) == HOLE_WILD || shell->flow.repeats;
+	wild = hole_after(shell, &a, shared) == HOLE_ARGS ||
+	       hole_after(shell, &b, shared) == HOLE_ARGS || shell->flow.repeats;
 	if (shell->flow.repeats)
 		shared = 0;
 	if (soft && shared)
 		tail[length++] = MARK_SOFT;
-	tail[length++] = wild ? HOLE_WILD : HOLE_TAME;
+	tail[length++] = wild ? HOLE_ARGS : HOLE_VALUE;
 	a.is_array &= b.is_array;
 	if (a.is_array)
 		tail[length++] = MARK_END;

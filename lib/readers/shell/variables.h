@@ -58,6 +58,10 @@ void variable_set(struct shell *shell, struct span name, const char *text);
 void variable_append(struct shell *shell, struct span name, const char *text);
 void variable_set_array(struct shell *shell, struct span name, const char *const *items,
 			size_t count, bool append);
+
+/* Replaces the first element, as assigning a string to an array does. False if NAME is no such
+ * array. */
+bool variable_set_first(struct shell *shell, struct span name, const char *text);
 void variable_export(struct shell *shell, struct span name, enum export export);
 
 struct scope {

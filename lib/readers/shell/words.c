@@ -189,19 +189,26 @@ static struct span take_parameter_name(struct parser *parser, bool braced)
 	return take_span(parser, length);
 }
 
-/* Takes [@], [*], [3] or [NAME], and leaves a harder subscript unread. */
+/* Takes [@], [*], [3], [NAME], [$NAME] or [${NAME}], and leaves a harder subscript unread. */
 static void take_subscript(struct parser *parser, struct part *part)
 {
-	size_t length = 1;
+	const bool expands = peek(parser, 1) == '$', braced = expands && peek(parser, 2) == '{';
+	const size_t start = 1 + (size_t)expands + braced;
+	struct span text;
+	size_t end = start;
 
 	if (peek(parser, 0) != '[')
 		return;
-	while (!strchr("[]{}()$`'\"\\=+- \n", peek(parser, length)))
-		length++;
-	if (length > 1 && peek(parser, length) == ']') {
-		part->subscript = (struct span){ parser->at + 1, length - 1 };
-		parser->at += length + 1;
-	}
+	while (!strchr("[]{}()$`'\"\\=+- \n", peek(parser, end)))
+		end++;
+	if (end == start || (braced && peek(parser, end) != '}') ||
+	    peek(parser, end + braced) != ']')
+		return;
+	text = (struct span){ parser->at + start, end - start };
+	if (expands && name_length(text) != text.length)
+		return;
+	part->subscript = text;
+	parser->at += end + braced + 1;
 }
 
 static void parse_braces(struct parser *parser, struct parts *parts, bool quoted)

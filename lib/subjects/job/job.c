@@ -133,7 +133,7 @@ static void check_policy(const struct context *context, struct findings *out)
 static void check_config(const struct facts *facts, const struct config *config,
 			 struct findings *out)
 {
-	const unsigned unused = options_get(&facts->options, OPTION_MEMORY) ? 0 : MEMORY_FIGURES;
+	const figure_set unused = options_get(&facts->options, OPTION_MEMORY) ? 0 : MEMORY_FIGURES;
 	bool has_figures = false;
 
 	FOR_EACH_FIGURE(figure, ALL_FIGURES & ~unused)

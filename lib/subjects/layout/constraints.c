@@ -321,7 +321,7 @@ static bool check_pipeline_idle(const struct trial *t)
 
 static const struct {
 	bool (*is_broken)(const struct trial *t);
-	unsigned figures;
+	figure_set figures;
 } checks[LAYOUT_RULE_COUNT] = {
 	[RULE_MODEL_HEADS] = { check_heads, F(HEADS) | F(TP) },
 	[RULE_MODEL_KV_HEADS] = { check_kv_heads, F(KV_HEADS) | F(TP) },
@@ -342,7 +342,7 @@ static const struct {
 	[RULE_ADVICE_PIPELINE_IDLE] = { check_pipeline_idle, BATCH | F(VPP) },
 };
 
-unsigned layout_rule_figures(enum layout_rule rule)
+figure_set layout_rule_figures(enum layout_rule rule)
 {
 	return checks[rule].figures;
 }

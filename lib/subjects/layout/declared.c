@@ -6,8 +6,8 @@
 #include "policy/levels.h"
 #include "subjects/job/job.h"
 #include "subjects/layout/framework.h"
+#include "subjects/layout/gpu_size.h"
 #include "subjects/layout/search.h"
-#include "subjects/memory/memory.h"
 
 #define FITS_SHOWN 6
 
@@ -122,7 +122,7 @@ bool job_layout_of(const struct context *context, struct job_layout *out)
 	set_size(out, context->size);
 	out->layout.framework = framework ? framework_parse(framework, NULL) : NULL;
 	out->rules = refusing_rules(context, framework_or_none(out->layout.framework));
-	memory_apply(context, &out->layout);
+	gpu_size_apply(context, &out->layout);
 	if (out->size.may_get_more && !size_fits(out))
 		try_whole_nodes(out);
 
@@ -311,8 +311,9 @@ static void export(const struct job_layout *declared, struct verdict *out)
 {
 	struct layout given = declared->layout, layout = layout_derive(&given);
 
-	out->has_layout = true;
-	memcpy(out->figures, layout.figure, sizeof(out->figures));
+	out->has_layout = facts_declare_layout(declared->job);
+	if (out->has_layout)
+		memcpy(out->figures, layout.figure, sizeof(out->figures));
 
 	/* One component's GPUs are good enough for a warning, but say nothing of the others'. */
 	if (declared->job->request.heterogeneous) {

@@ -19,26 +19,30 @@
 
 /* A rule refuses only where the framework's source fails on it whatever its other settings. */
 const struct framework frameworks[] = {
-	{ "megatron", VERSION_OF(0, 15), MEGATRON, ADVICE_RULES, TRAIT_ETP_IS_TP },
-	{ "megatron", 0, MEGATRON, ADVICE_RULES, TRAIT_ETP_IS_TP | TRAIT_KV_REPLICATED },
-	{ "megatron-bridge", VERSION_OF(0, 5), MEGATRON, ADVICE_RULES,
+	{ "megatron", FRAMEWORK_MEGATRON, VERSION_OF(0, 15), MEGATRON, ADVICE_RULES,
+	  TRAIT_ETP_IS_TP },
+	{ "megatron", FRAMEWORK_MEGATRON, 0, MEGATRON, ADVICE_RULES,
 	  TRAIT_ETP_IS_TP | TRAIT_KV_REPLICATED },
-	{ "megatron-bridge", 0, MEGATRON, ADVICE_RULES, TRAIT_KV_REPLICATED },
-	{ "nemo", 0, MEGATRON & ~INTERLEAVE, INTERLEAVE | ADVICE_RULES,
+	{ "megatron-bridge", FRAMEWORK_MEGATRON_BRIDGE, VERSION_OF(0, 5), MEGATRON, ADVICE_RULES,
 	  TRAIT_ETP_IS_TP | TRAIT_KV_REPLICATED },
-	{ "deepspeed", 0, WORLD | BATCH | EXPERTS, HEADS | STAGES | ADVICE_RULES,
+	{ "megatron-bridge", FRAMEWORK_MEGATRON_BRIDGE, 0, MEGATRON, ADVICE_RULES,
 	  TRAIT_KV_REPLICATED },
-	{ "torchtitan", VERSION_OF(0, 2), WORLD | BATCH | BIT(RULE_EXPERT_WORLD) | SEQ,
+	{ "nemo", FRAMEWORK_NEMO, 0, MEGATRON & ~INTERLEAVE, INTERLEAVE | ADVICE_RULES,
+	  TRAIT_ETP_IS_TP | TRAIT_KV_REPLICATED },
+	{ "deepspeed", FRAMEWORK_DEEPSPEED, 0, WORLD | BATCH | EXPERTS,
+	  HEADS | STAGES | ADVICE_RULES, TRAIT_KV_REPLICATED },
+	{ "torchtitan", FRAMEWORK_TORCHTITAN, VERSION_OF(0, 2),
+	  WORLD | BATCH | BIT(RULE_EXPERT_WORLD) | SEQ,
 	  HEADS | BIT(RULE_EXPERT_COUNT) | STAGES | ADVICE_RULES,
 	  TORCHTITAN_TRAITS | TRAIT_SEQ_ALWAYS_SPLIT },
-	{ "torchtitan", VERSION_OF(0, 3), WORLD | BATCH | HEADS | EXPERTS,
+	{ "torchtitan", FRAMEWORK_TORCHTITAN, VERSION_OF(0, 3), WORLD | BATCH | HEADS | EXPERTS,
 	  SEQ | STAGES | ADVICE_RULES, TORCHTITAN_TRAITS },
 	/* From 0.4, a model with separate K and V projections escapes the key-value rule. */
-	{ "torchtitan", 0, WORLD | BATCH | BIT(RULE_MODEL_HEADS) | EXPERTS,
+	{ "torchtitan", FRAMEWORK_TORCHTITAN, 0, WORLD | BATCH | BIT(RULE_MODEL_HEADS) | EXPERTS,
 	  BIT(RULE_MODEL_KV_HEADS) | SEQ | STAGES | ADVICE_RULES, TORCHTITAN_TRAITS },
-	{ "nanotron", 0, WORLD | BATCH | HEADS | BIT(RULE_EXPERT_COUNT),
+	{ "nanotron", FRAMEWORK_NANOTRON, 0, WORLD | BATCH | HEADS | BIT(RULE_EXPERT_COUNT),
 	  SEQ | MICROBATCHES | STAGES | ADVICE_RULES, TRAIT_FILLS_PIPELINE | TRAIT_NO_EP },
-	{ "vllm", 0, WORLD | HEADS, STAGES | BIT(RULE_ADVICE_TP_SPANS_NODES),
+	{ "vllm", FRAMEWORK_VLLM, 0, WORLD | HEADS, STAGES | BIT(RULE_ADVICE_TP_SPANS_NODES),
 	  TRAIT_KV_REPLICATED | TRAIT_SPARE_GPUS | TRAIT_OWN_MICROBATCHES | TRAIT_CP_WITHIN_TP },
 	{ 0 },
 };
@@ -52,6 +56,15 @@ const struct framework *framework_or_none(const struct framework *framework)
 	};
 
 	return framework ? framework : &none;
+}
+
+const struct framework *framework_of(enum framework_id id)
+{
+	const struct framework *row = frameworks;
+
+	while (row->name && (row->id != id || row->until))
+		row++;
+	return framework_or_none(row->name ? row : NULL);
 }
 
 const struct framework *framework_parse(const char *value, struct error *error)

@@ -19,6 +19,7 @@ enum trait {
 
 struct framework {
 	const char *name;
+	enum framework_id id;
 	unsigned until; /* the last VERSION_OF() that this row covers; 0 for the current one */
 	unsigned refuses, warns; /* sets of enum layout_rule */
 	unsigned traits;
@@ -29,6 +30,9 @@ extern const struct framework frameworks[];
 
 /* Reads NAME[@VERSION]. NULL, with the nearest known name in ERROR, if there is no such row. */
 const struct framework *framework_parse(const char *value, struct error *error);
+
+/* The row of its current release. */
+const struct framework *framework_of(enum framework_id id);
 
 /* For NULL, the nameless row whose model and expert rules only warn. */
 const struct framework *framework_or_none(const struct framework *framework);

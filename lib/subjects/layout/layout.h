@@ -28,6 +28,13 @@ struct layout {
 	uint64_t gpu_memory;	     /* which searches keep that floor within; else 0 */
 };
 
+#define IS_AT(member, figure)                                                                      \
+	(offsetof(struct layout, member) == FIGURE_##figure * sizeof(uint64_t))
+_Static_assert(IS_AT(dp, DP) && IS_AT(grad_accum, GRAD_ACCUM) && IS_AT(dp_replicas, DP_REPLICAS) &&
+		       IS_AT(params, PARAMS) && IS_AT(offload, OFFLOAD) && IS_AT(framework, COUNT),
+	       "the named members of struct layout must follow enum figure");
+#undef IS_AT
+
 /* Indexes layout_rules[]. Rules that need no world come first, and are fixed first. */
 enum layout_rule {
 	RULE_MODEL_HEADS,
@@ -86,7 +93,7 @@ unsigned layout_broken(const struct layout *layout, unsigned rules);
 unsigned layout_deferred(const struct layout *layout);
 
 /* The figures that RULE relates. */
-unsigned layout_rule_figures(enum layout_rule rule);
+figure_set layout_rule_figures(enum layout_rule rule);
 
 /* Adds a finding for each rule of its framework that the layout breaks. */
 void layout_check(const struct layout *layout, struct findings *out);

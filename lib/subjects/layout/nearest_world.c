@@ -2,7 +2,7 @@
 #include "subjects/layout/search.h"
 
 #include "subjects/layout/divisors.h"
-#include "subjects/memory/floor.h"
+#include "subjects/layout/floor.h"
 
 #define BATCH_RULES (BIT(RULE_BATCH_DIVISIBLE) | BIT(RULE_BATCH_PRODUCT))
 

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 
 #include "subjects/layout/declared.h"
+#include "subjects/layout/floor.h"
 #include "subjects/layout/framework.h"
 #include "subjects/layout/search.h"
-#include "subjects/memory/floor.h"
 
 #define NODE_COUNTS_MAX 65536
 
@@ -15,8 +15,13 @@ static bool keep(const struct layout *layout, uint64_t nodes, void *data)
 {
 	struct plan *plan = data;
 	const struct layout is = layout_derive(layout);
-	struct plan_row *row = &plan->rows[plan->count++];
+	struct plan_row *row = &plan->rows[plan->count];
 
+	if (is.pp > 1 && !floor_allows_pipeline(layout)) {
+		plan->lacks_pipelines = true;
+		return true;
+	}
+	plan->count++;
 	*row = (struct plan_row){ .nodes = nodes,
 				  .chosen = FIGURE(TP) | FIGURE(PP),
 				  .replica = layout_replica(&is),
@@ -28,20 +33,22 @@ static bool keep(const struct layout *layout, uint64_t nodes, void *data)
 	memcpy(row->figure, is.figure, sizeof(row->figure));
 	FOR_EACH_FIGURE(size, FIGURE(CP) | FIGURE(EP) | FIGURE(VPP))
 		if (is.figure[size] > 1)
-			row->chosen |= BIT(size);
+			row->chosen |= FIGURE_BIT(size);
 	return plan->count < PLAN_ROWS_MAX;
 }
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
-/* Those with room for activations first, then those with no warning, then by nodes, then the least
- * split. */
+/*
+ * Distinct choices come before variants. Among either, those with room for activations come first,
+ * then those with no warning, then by nodes, then the least split.
+ */
 static int by_merit(const void *left, const void *right)
 {
 	const struct plan_row *a = left, *b = right;
-	const int orders[] = { ORDER(a->tight, b->tight), ORDER(a->advice != 0, b->advice != 0),
-			       ORDER(a->nodes, b->nodes), ORDER(a->replica, b->replica),
-			       ORDER(a->idle, b->idle) };
+	const int orders[] = { ORDER(a->is_variant, b->is_variant),   ORDER(a->tight, b->tight),
+			       ORDER(a->advice != 0, b->advice != 0), ORDER(a->nodes, b->nodes),
+			       ORDER(a->replica, b->replica),	      ORDER(a->idle, b->idle) };
 
 	for (size_t i = 0; i < COUNT_OF(orders); i++)
 		if (orders[i])
@@ -50,6 +57,31 @@ static int by_merit(const void *left, const void *right)
 		if (a->figure[size] != b->figure[size])
 			return ORDER(a->figure[size], b->figure[size]);
 	return ORDER(a->figure[FIGURE_PP], b->figure[FIGURE_PP]);
+}
+
+static bool differ_only_in_vpp(const struct plan_row *a, const struct plan_row *b)
+{
+	FOR_EACH_FIGURE(size, (SIZE_FIGURES | FIGURE(WORLD)) & ~FIGURE(VPP))
+		if (a->figure[size] != b->figure[size])
+			return false;
+	return true;
+}
+
+/* Rows that differ only in vpp are found one after the other. All but the best are variants. */
+static void mark_variants(struct plan *plan)
+{
+	struct plan_row *best = plan->rows;
+
+	for (struct plan_row *row = plan->rows + 1; row < plan->rows + plan->count; row++) {
+		if (!differ_only_in_vpp(best, row)) {
+			best = row;
+		} else if (by_merit(row, best) < 0) {
+			best->is_variant = true;
+			best = row;
+		} else {
+			row->is_variant = true;
+		}
+	}
 }
 
 int plan_make(const struct context *context, struct plan *out, struct error *error)
@@ -81,6 +113,13 @@ int plan_make(const struct context *context, struct plan *out, struct error *err
 
 	out->has_floors = given->holder != NULL;
 	out->gpu_memory = given->gpu_memory;
+	if (out->has_floors) {
+		const struct floor floor = floor_of(given);
+
+		out->bits = floor.whole_bits + floor.sharded_bits;
+		FOR_EACH_FIGURE(figure, MEMORY_FIGURES)
+			out->assumed[figure] = given->figure[figure];
+	}
 	layout_plan(given,
 		    FLOOR_RULE | declared.rules | framework->refuses |
 			    (framework->warns & ~ADVICE_RULES),
@@ -91,6 +130,7 @@ int plan_make(const struct context *context, struct plan *out, struct error *err
 		if (given->global_batch && !given->micro_batch && !given->grad_accum)
 			row->chosen |= FIGURE(MICRO_BATCH);
 	}
+	mark_variants(out);
 	qsort(out->rows, out->count, sizeof(*out->rows), by_merit);
 	return 0;
 }

@@ -166,7 +166,7 @@ static bool spell_world(const struct job_layout *declared, const struct ways *wa
 	if (declared->world_declared || !fix->layout.world)
 		return true;
 	/* The fix holds for one size of a range, so it asks for that size. */
-	if (!(fix->changed & BIT(FIGURE_WORLD)))
+	if (!(fix->changed & FIGURE_BIT(FIGURE_WORLD)))
 		return job_size_gpus(size) ||
 		       spell_resources(declared, size->min_nodes, size->per_node, draft);
 	if (kind == BY_NODES)
@@ -219,7 +219,7 @@ static void spell_memory(const struct job_layout *declared, const struct layout_
 void job_layout_fix(const struct job_layout *declared, struct findings *out,
 		    struct finding *finding)
 {
-	const unsigned options = LAYOUT_FIGURES & ~(declared->world_declared ? 0 : FIGURE(WORLD));
+	const figure_set options = LAYOUT_FIGURES & ~(declared->world_declared ? 0 : FIGURE(WORLD));
 	struct layout layout = declared->layout;
 	struct ways ways = { .request = { .layout = &layout, .rules = declared->rules } };
 	struct layout_fix found[FIXES_MAX];

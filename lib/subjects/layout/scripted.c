@@ -4,8 +4,8 @@
 #include <inttypes.h>
 
 #include "subjects/layout/framework.h"
+#include "subjects/layout/gpu_size.h"
 #include "subjects/layout/search.h"
-#include "subjects/memory/memory.h"
 
 #define N "%" PRIu64
 
@@ -14,7 +14,7 @@ static bool can_change(const struct value *value)
 {
 	return (value->origin.kind == ORIGIN_ARGUMENT || value->origin.kind == ORIGIN_JSON ||
 		value->origin.kind == ORIGIN_YAML) &&
-	       !value->tied;
+	       !value->derived;
 }
 
 static void spell_world(const struct launch *launch, const struct layout_fix *found,
@@ -36,15 +36,15 @@ struct layout scripted_layout(const struct context *context, const struct run *r
 {
 	struct layout layout = layout_of(run->figures);
 
-	layout.framework = framework_or_none(framework_parse(run->framework, NULL));
-	memory_apply_to_run(context, &layout);
+	layout.framework = framework_of(run->rules);
+	gpu_size_apply_to_run(context, &layout);
 	return layout;
 }
 
 void scripted_fix(const struct launch *launch, const struct run *run, const struct layout *layout,
 		  struct findings *out)
 {
-	const unsigned figures = LAYOUT_FIGURES & ~FIGURE(WORLD);
+	const figure_set figures = LAYOUT_FIGURES & ~FIGURE(WORLD);
 	struct fix_request request = { .layout = layout,
 				       .rules = layout->framework->refuses,
 				       .frozen = MEMORY_FIGURES };
@@ -53,7 +53,7 @@ void scripted_fix(const struct launch *launch, const struct run *run, const stru
 
 	FOR_EACH_FIGURE(figure, figures)
 		if (!can_change(&run->figures[figure]))
-			request.frozen |= BIT(figure);
+			request.frozen |= FIGURE_BIT(figure);
 	if (layout->world && launch->nodes > 1)
 		request.ways[request.way_count++] =
 			(struct world_range){ launch->per_node, 1, COUNT_MAX };
@@ -159,18 +159,18 @@ static bool check_agreement(const struct value *declared, const struct command *
 	FOR_EACH_FIGURE(figure, (LAYOUT_FIGURES | MODEL_FIGURES) & ~SWITCH_FIGURES &
 					~COUNT_FIGURES & ~FIGURE(DP)) {
 		const struct figure_row *row = &figure_table[figure];
-		struct value actual = command->run.figures[figure];
+		struct value actual = command->runs[RUN_TRAINER].figures[figure];
 
 		if (figure == FIGURE_WORLD)
 			actual.number = command->launch.world;
 		if (figure == FIGURE_GLOBAL_BATCH && !actual.number &&
-		    command->knobs[KNOB_MICRO_BATCH].number) {
-			const struct layout layout = layout_of(command->run.figures);
+		    command->settings[SETTING_MICRO_BATCH].number) {
+			const struct layout layout = layout_of(command->runs[RUN_TRAINER].figures);
 
 			actual.number = layout_derive(&layout).global_batch;
 		}
 		if (figure == FIGURE_LAYERS)
-			actual.number -= command->run.extra_layers;
+			actual.number -= command->runs[RUN_TRAINER].extra_layers;
 		if (declared[figure].origin.kind != ORIGIN_OPTION ||
 		    !values_disagree(&declared[figure], &actual))
 			continue;
@@ -194,7 +194,7 @@ static void check_mesh(const struct context *context, const struct command *comm
 
 	if (!basis.caveat)
 		out->basis.caveat = "a guess: the program may bring a ParallelismConfig of its own";
-	check_run(context, &command->launch, &command->mesh, 0, out);
+	check_run(context, &command->launch, &command->runs[RUN_LAUNCHER], 0, out);
 	out->basis = basis;
 }
 
@@ -213,14 +213,16 @@ void scripted_check(const struct context *context, struct findings *out)
 		bool agrees;
 
 		out->basis = command_basis(context, command);
-		if (command->mesh.framework)
+		if (command->runs[RUN_LAUNCHER].trainer)
 			check_mesh(context, command, out);
-		if (!command->run.framework)
+		if (!command->runs[RUN_TRAINER].trainer)
 			continue;
-		check_chunks(&command->run, out);
+		check_chunks(&command->runs[RUN_TRAINER], out);
 		agrees = check_agreement(declared, command, out);
-		if (!check_run(context, &command->launch, &command->run, agrees ? said : 0, out) &&
-		    command->deepspeed.framework)
-			check_run(context, &command->launch, &command->deepspeed, 0, out);
+		if (!check_run(context, &command->launch, &command->runs[RUN_TRAINER],
+			       agrees ? said : 0, out) &&
+		    command->runs[RUN_BATCH_FILE].trainer)
+			check_run(context, &command->launch, &command->runs[RUN_BATCH_FILE], 0,
+				  out);
 	}
 }

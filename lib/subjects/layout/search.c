@@ -8,8 +8,8 @@
 #include <stdlib.h>
 
 #include "subjects/layout/divisors.h"
+#include "subjects/layout/floor.h"
 #include "subjects/layout/framework.h"
-#include "subjects/memory/floor.h"
 
 #define BEAM 8
 #define NEAR_DIVISORS 12 /* how many to try on each side of a figure */
@@ -42,16 +42,16 @@ struct search {
 	struct divisors of_world, of_batch, of_model[FIGURE_PARAMS];
 };
 
-static int count_bits(unsigned bits)
+static int count_bits(figure_set bits)
 {
-	return __builtin_popcount(bits);
+	return __builtin_popcountll(bits);
 }
 
 static unsigned still_broken(const struct search *search, const struct layout_fix *fix)
 {
 	unsigned broken = layout_faults(&fix->layout, search->request->rules | FLOOR_RULE);
 
-	if (search->request->world_must_change && !(fix->changed & BIT(FIGURE_WORLD)))
+	if (search->request->world_must_change && !(fix->changed & FIGURE_BIT(FIGURE_WORLD)))
 		broken |= BIT(RULE_LAYOUT_WORLD);
 	return broken;
 }
@@ -64,9 +64,9 @@ static double distance(const struct search *search, const struct layout_fix *fix
 	FOR_EACH_FIGURE(figure, LAYOUT_FIGURES) {
 		double was = (double)search->start.figure[figure];
 		double now = (double)fix->layout.figure[figure];
-		double weight = BIT(figure) & SIZE_FIGURES ? 2 : 1;
+		double weight = FIGURE_BIT(figure) & SIZE_FIGURES ? 2 : 1;
 
-		if (fix->changed & BIT(figure) && was > 0)
+		if (fix->changed & FIGURE_BIT(figure) && was > 0)
 			total +=
 				COST_OF_CHANGE + weight * (now > was ? now - was : was - now) / was;
 	}
@@ -103,13 +103,13 @@ static void rank(struct ranking *ranking, const struct attempt *attempt, size_t 
 /* Takes back each change that the fix passes without. */
 static void prune(const struct search *search, struct layout_fix *fix)
 {
-	for (unsigned left = fix->changed; left;) {
-		int figure = __builtin_ctz(left);
+	for (figure_set left = fix->changed; left;) {
+		int figure = __builtin_ctzll(left);
 		struct layout_fix without = *fix;
 
-		left &= ~BIT(figure);
+		left &= ~FIGURE_BIT(figure);
 		without.layout.figure[figure] = search->request->layout->figure[figure];
-		without.changed &= ~BIT(figure);
+		without.changed &= ~FIGURE_BIT(figure);
 		if (!still_broken(search, &without)) {
 			*fix = without;
 			left = fix->changed; /* which may have freed an earlier one */
@@ -145,10 +145,10 @@ static bool clears_the_way(const struct search *search, unsigned target, enum fi
 	uint64_t was = search->start.figure[figure];
 
 	if (target == FLOOR_RULE)
-		return BIT(figure) & MEMORY_FIGURES || (figure == FIGURE_TP && value > was);
+		return FIGURE_BIT(figure) & MEMORY_FIGURES || (figure == FIGURE_TP && value > was);
 	if (figure == FIGURE_WORLD || figure == FIGURE_GLOBAL_BATCH || value >= was)
 		return false;
-	return value == 1 || (BIT(figure) & SIZE_FIGURES &&
+	return value == 1 || (FIGURE_BIT(figure) & SIZE_FIGURES &&
 			      value == greatest_common_divisor(was, search->start.world));
 }
 
@@ -176,7 +176,7 @@ static void try_value(struct search *search, const struct attempt *from, enum fi
 	if (figure == FIGURE_TP && !is_usable_tp(&search->start, value))
 		return;
 	attempt.fix.layout.figure[figure] = value;
-	attempt.fix.changed |= BIT(figure);
+	attempt.fix.changed |= FIGURE_BIT(figure);
 	attempt.broken = still_broken(search, &attempt.fix);
 	if (!(attempt.broken & target))
 		enter(search, &attempt, 0);
@@ -287,7 +287,7 @@ static void try_larger_size(struct search *search, const struct attempt *from, e
 			try_value(search, from, size, search->of_world.of[i]);
 }
 
-static void lower_floor(struct search *search, const struct attempt *from, unsigned open)
+static void lower_floor(struct search *search, const struct attempt *from, figure_set open)
 {
 	const struct layout *layout = &from->fix.layout;
 
@@ -337,19 +337,19 @@ static void try_batch_figure(struct search *search, const struct attempt *from, 
 
 static void expand(struct search *search, const struct attempt *from)
 {
-	unsigned open = ~from->fix.changed & ~search->request->frozen;
+	figure_set open = ~from->fix.changed & ~search->request->frozen;
 
 	if (from->broken == FLOOR_RULE) {
 		lower_floor(search, from, open & FLOOR_FIGURES);
 		return;
 	}
-	open &= layout_rule_figures(__builtin_ctz(from->broken));
+	open &= layout_rule_figures(__builtin_ctzll(from->broken));
 	FOR_EACH_FIGURE(figure, LAYOUT_FIGURES) {
-		if (!(open & BIT(figure)))
+		if (!(open & FIGURE_BIT(figure)))
 			continue;
 		if (figure == FIGURE_WORLD)
 			try_worlds(search, from, from->fix.layout.gpu_memory);
-		else if (BIT(figure) & SIZE_FIGURES)
+		else if (FIGURE_BIT(figure) & SIZE_FIGURES)
 			try_size(search, from, figure);
 		else if (from->fix.layout.figure[figure])
 			try_batch_figure(search, from, figure);
@@ -394,9 +394,10 @@ static void start_from_plain(struct search *search, const struct attempt *first)
 	struct attempt plain = *first;
 
 	FOR_EACH_FIGURE(size, SIZE_FIGURES) {
-		if (plain.fix.layout.figure[size] > 1 && !(search->request->frozen & BIT(size))) {
+		if (plain.fix.layout.figure[size] > 1 &&
+		    !(search->request->frozen & FIGURE_BIT(size))) {
 			plain.fix.layout.figure[size] = 1;
-			plain.fix.changed |= BIT(size);
+			plain.fix.changed |= FIGURE_BIT(size);
 		}
 	}
 	plain.broken = still_broken(search, &plain.fix);
@@ -417,10 +418,10 @@ static uint64_t even_split(uint64_t parts, uint64_t most)
 static void preset(const struct search *search, struct attempt *attempt, enum figure figure,
 		   uint64_t value)
 {
-	if (value == search->start.figure[figure] || search->request->frozen & BIT(figure))
+	if (value == search->start.figure[figure] || search->request->frozen & FIGURE_BIT(figure))
 		return;
 	attempt->fix.layout.figure[figure] = value;
-	attempt->fix.changed |= BIT(figure);
+	attempt->fix.changed |= FIGURE_BIT(figure);
 }
 
 /* Where the floor needs several changes at once: split the model as far as it goes, then prune. */

@@ -27,8 +27,8 @@ uint64_t nearest_world(const struct layout *layout, unsigned rules, struct world
 
 struct fix_request {
 	const struct layout *layout;
-	unsigned rules;	 /* that a fix must pass; usually the framework's `refuses` */
-	unsigned frozen; /* figures that a fix must leave alone */
+	unsigned rules;	   /* that a fix must pass; usually the framework's `refuses` */
+	figure_set frozen; /* figures that a fix must leave alone */
 
 	/* The ways to change the world, such as by nodes or by GPUs. With none, it stays. */
 	struct world_range ways[FIX_WAYS_MAX];
@@ -38,7 +38,7 @@ struct fix_request {
 
 struct layout_fix {
 	struct layout layout; /* the job's, with the changes made */
-	unsigned changed;     /* the figures that differ */
+	figure_set changed;   /* the figures that differ */
 	size_t way;	      /* if the world is among them: by which way, and to how many units */
 	uint64_t units;
 };

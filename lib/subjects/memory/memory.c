@@ -3,9 +3,8 @@
 
 #include <inttypes.h>
 
-#include "policy/levels.h"
-#include "subjects/job/job.h"
 #include "subjects/layout/declared.h"
+#include "subjects/layout/gpu_size.h"
 #include "subjects/layout/search.h"
 #include "subjects/memory/sum.h"
 
@@ -13,7 +12,7 @@ enum { RULE_FLOOR, RULE_HOST, RULE_UNCHECKED };
 
 /* clang-format off */
 static const struct rule rules[] = {
-	[RULE_FLOOR] = { "memory.floor", LEVEL_REFUSE,
+	[RULE_FLOOR] = { FLOOR_RULE_ID, LEVEL_REFUSE,
 		"At each update, some GPU holds its share of the weights, the gradients and the "
 		"optimizer's state. If that alone is more than the GPU's memory, the job runs out of "
 		"memory whatever its batch. Activations come on top, so a job that passes may not fit. "
@@ -46,86 +45,6 @@ static const struct option_row options[] = {
 	  validate_memory },
 	{ 0 },
 };
-
-/* An "80 GB" GPU has nearly 80 GiB, so powers of 1000 would refuse jobs that run. */
-static int parse_size(struct span value, void *bytes, struct error *error)
-{
-	return parse_binary_bytes(value, bytes, error);
-}
-
-static const struct policy_key keys[] = {
-	{ { "gpu_memory", FIELD_CUSTOM, 0, sizeof(uint64_t), .parse = parse_size }, "" },
-	{ .field.name = NULL },
-};
-
-/* 0 if the size of any of them is unknown. */
-static uint64_t largest_here(const struct gpu_report *report)
-{
-	uint64_t largest = 0;
-
-	for (size_t i = 0; report && i < report->count; i++) {
-		if (!report->gpus[i].memory)
-			return 0;
-		if (report->gpus[i].memory > largest)
-			largest = report->gpus[i].memory;
-	}
-	return largest;
-}
-
-/* The largest GPU that the job can get, or has. 0 if that is unknown. */
-static uint64_t largest_gpu(const struct context *context)
-{
-	const struct facts *facts = context->facts;
-	uint64_t size = facts->gpu_memory;
-
-	if (facts_on_node(facts))
-		return largest_here(facts->gpus.report);
-	if (!size)
-		settings_read(context->settings, keys, &size);
-	return context->size.has_gpus || facts->stage == STAGE_PLAN ? size : 0;
-}
-
-static bool is_waived(const struct context *context)
-{
-	struct finding finding = { &rules[RULE_FLOOR], LEVEL_REFUSE };
-
-	return !level_by_site(context->settings, &finding) ||
-	       level_is_overridden(context->settings,
-				   options_get(&context->facts->options, OPTION_IGNORE),
-				   finding.rule);
-}
-
-/* On a node, the GPUs at hand say nothing of those in other components or outside the world. */
-static const char *caveat(const struct context *context, const struct layout *layout)
-{
-	if (context->facts->request.heterogeneous)
-		return "another component of this heterogeneous job may have other GPUs";
-	if (facts_on_node(context->facts) && context->size.max_nodes != 1 && layout->world &&
-	    layout->world < context->size.max_gpus)
-		return "this node's GPUs may not be among those that train";
-	return NULL;
-}
-
-static void give_floor(const struct context *context, struct layout *layout)
-{
-	floor_prepare(layout);
-	if (!is_waived(context) && !caveat(context, layout))
-		layout->gpu_memory = largest_gpu(context);
-}
-
-void memory_apply(const struct context *context, struct layout *layout)
-{
-	if (layout->params && option_value(context, &options[0]))
-		give_floor(context, layout);
-}
-
-void memory_apply_to_run(const struct context *context, struct layout *layout)
-{
-	if (!layout->params)
-		return;
-	figures_parse(option_value(context, &options[0]), MEMORY_FIGURES, layout->figure, NULL);
-	give_floor(context, layout);
-}
 
 static const char *contents(const struct floor *floor)
 {
@@ -211,7 +130,7 @@ static void check_declared(const struct context *context, const struct job_layou
 			   struct verdict *out)
 {
 	const struct facts *facts = context->facts;
-	const uint64_t gpu = largest_gpu(context);
+	const uint64_t gpu = gpu_size_of(context);
 	struct layout layout = declared->layout;
 	struct floor floor;
 
@@ -221,7 +140,8 @@ static void check_declared(const struct context *context, const struct job_layou
 	describe(&layout, &floor, out);
 	check_host(context, &floor, &out->findings);
 
-	out->findings.basis.caveat = declared->caveat ? declared->caveat : caveat(context, &layout);
+	out->findings.basis.caveat =
+		declared->caveat ? declared->caveat : gpu_size_caveat(context, &layout);
 	if (facts_on_node(facts))
 		out->findings.basis.evidence = EVIDENCE_NODE;
 	if (gpu && floor.bytes > gpu) {
@@ -246,9 +166,9 @@ static void check_script(const struct context *context, struct verdict *out)
 		struct floor floor;
 
 		/* What a guess takes for empty may be an escape hatch. */
-		if (!command->run.figures[FIGURE_PARAMS].number || command->is_guess)
+		if (!command->runs[RUN_TRAINER].figures[FIGURE_PARAMS].number || command->is_guess)
 			continue;
-		layout = scripted_layout(context, &command->run);
+		layout = scripted_layout(context, &command->runs[RUN_TRAINER]);
 		floor = floor_of(&layout);
 		if (floor.bytes >= most.bytes) {
 			highest = layout;
@@ -259,7 +179,8 @@ static void check_script(const struct context *context, struct verdict *out)
 		check_host(context, &floor, &out->findings);
 		if (floor_is_over(&layout)) {
 			report_floor(context->facts, &floor, layout.gpu_memory, &out->findings);
-			scripted_fix(&command->launch, &command->run, &layout, &out->findings);
+			scripted_fix(&command->launch, &command->runs[RUN_TRAINER], &layout,
+				     &out->findings);
 		}
 	}
 	if (highest.params)
@@ -306,5 +227,5 @@ static void fix(const struct context *context, struct findings *findings)
 }
 
 const struct subject memory_subject = {
-	JOB_STAGES | STAGE(PLAN), rules, options, keys, check, fix
+	JOB_STAGES | STAGE(PLAN), rules, options, gpu_size_keys, check, fix
 };

@@ -2,7 +2,7 @@
 /* A floor in words. */
 #pragma once
 
-#include "subjects/memory/floor.h"
+#include "subjects/layout/floor.h"
 
 /* These last for one statement: "23.9 GiB" and "8.03B". */
 struct quoted sum_size(uint64_t bytes);
