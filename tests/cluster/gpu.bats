@@ -123,7 +123,7 @@ expect_step_ended_by_n2() {
 	on_n1 --gres=gpu:2
 	expect_status 0
 	expect_output "warning: n1: GPU 1 (GPU-fa4e0100-0000-4000-8000-000000000001 at 0000:1b:00.0) could not replace"
-	expect_output "the fault is proven, so this job may fail or compute wrong results: --exclude=n1"
+	expect_output "the fault is proven, so this job may fail: --exclude=n1"
 	on_n1 --gres=gpu:2 "$(grep -o -- '--train-gpu=[^ ]*' <<<"$output")"
 	expect_status 78
 	expect_output "submit again with --exclude=n1 [gpu.remap]"
@@ -152,7 +152,7 @@ expect_step_ended_by_n2() {
 	slurm scontrol release "$(cat job.id)"
 	wait_until job_is FAILED
 	run slurm scontrol show job "$(cat job.id)"
-	expect_output "AdminComment=site; trainrig: refused [gpu.capability]"
+	expect_output "AdminComment=site; trainrig: step 0 refused [gpu.capability]"
 	refute_output gpu.memory
 	slurm sbatch --array=1-2 --gres=gpu:1 --wrap '[ $SLURM_ARRAY_TASK_ID = 1 ] || srun --train-gpu=tma true'
 	wait_until queue_is_empty

@@ -26,10 +26,9 @@ teardown() { cluster_down; }
 	[ "$(fakes_called cuInit)" = 0,1 ]
 	fakes_change 1.memory=wrong
 	run slurm_as_user srun --gres=gpu:2 echo the job ran
-	expect_status 0
-	expect_output "0000:1b:00.0) returns wrong data"
-	run slurm_as_user srun --gres=gpu:2 --train-gpu=tma true
 	expect_status 78
+	expect_output "0000:1b:00.0) returns wrong data"
+	refute_output "the job ran"
 	expect_no_drain
 }
 
