@@ -187,6 +187,8 @@ static bool tend(struct child *child, int64_t elapsed_us)
 		return false;
 	drain(child);
 	reap(child);
+	if (child->lingers && child->fd < 0 && child->end == CHILD_EXITED)
+		return false;
 	if (child->pid && child->end == CHILD_EXITED && child->give_up &&
 	    child->give_up(child->context))
 		child->timeout_ms = (uint64_t)elapsed_us / 1000;
@@ -197,14 +199,11 @@ static bool tend(struct child *child, int64_t elapsed_us)
 	return child->pid && !child->unkillable;
 }
 
-void child_run(struct child *children, size_t count)
+static void wait_for(struct child *children, size_t count, int64_t began)
 {
 	struct pollfd *watched = calloc(count ? count : 1, sizeof(*watched));
-	int64_t began = monotonic_us();
 	long nap_us = NAP_MIN_US;
 
-	for (size_t i = 0; i < count; i++)
-		start(&children[i]);
 	for (;;) {
 		struct timespec nap = { .tv_nsec = nap_us * 1000 };
 		bool waiting = false;
@@ -223,6 +222,26 @@ void child_run(struct child *children, size_t count)
 			nap_us *= 2;
 	}
 	free(watched);
+}
+
+void child_run(struct child *children, size_t count)
+{
+	const int64_t began = monotonic_us();
+
+	for (size_t i = 0; i < count; i++)
+		start(&children[i]);
+	wait_for(children, count, began);
+}
+
+void child_finish(struct child *child, uint64_t timeout_ms)
+{
+	if (child->pid)
+		reap(child);
+	if (child->pid)
+		kill(-child->pid, SIGKILL);
+	child->lingers = false;
+	child->timeout_ms = timeout_ms;
+	wait_for(child, 1, monotonic_us());
 }
 
 bool child_succeeded(const struct child *child)

@@ -36,6 +36,7 @@ struct child {
 	bool (*give_up)(void *context);
 	void *context;
 	const struct identity *user; /* for root: whom the child becomes. May be NULL */
+	bool lingers; /* it is left running once it closes its stdout, until child_finish() */
 
 	enum child_end end;
 	int code;
@@ -53,6 +54,9 @@ struct child {
  * is dropped for good inside slurmstepd's user_init. It is killed if the calling thread ends.
  */
 void child_run(struct child *children, size_t count);
+
+/* Kills a child that lingers, and waits up to TIMEOUT_MS for it to go. */
+void child_finish(struct child *child, uint64_t timeout_ms);
 
 /* True if it ran to its end and reported no failure. */
 bool child_succeeded(const struct child *child);
