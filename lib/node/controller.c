@@ -3,10 +3,14 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "slurm/commands.h"
 
 #define MARK "trainrig: "
+#define CLAIM "(counting drains) "
+#define CLAIM_POLL_US 250000
+#define CLAIM_DEADLINE_US 10000000
 #define WATCH_INTERVAL_US 10000000
 
 static const char scontrol[] = SLURM_BINDIR "/scontrol", sinfo[] = SLURM_BINDIR "/sinfo",
@@ -20,28 +24,49 @@ static struct quoted id_of(uint32_t job_id)
 	return id;
 }
 
-struct census {
-	uint64_t others; /* nodes that trainrig has drained, but for this one */
-	bool is_drained; /* this one, by anybody */
+/* What a node's reason says of it. */
+enum standing {
+	IN_SERVICE,
+	CLAIMED, /* drained by trainrig, which has yet to see that this is within the limit */
+	DRAINED,
+	SITES, /* out of service for a reason that is not trainrig's */
 };
 
-/* sinfo gives a node a line for each of its partitions, one after another. */
-static int take_census(const char *conf, const char *node, struct census *out)
+struct census {
+	enum standing own;
+	uint64_t drained, claimed; /* other nodes */
+	uint64_t claimed_before;   /* those of the claims whose names sort before this node's */
+};
+
+static enum standing standing_of(struct span reason)
 {
-	const char *const argv[] = { sinfo, "-haN", "--states=drain", "--format=%N %E", NULL };
+	if (!span_skip(&reason, MARK))
+		return SITES;
+	return span_skip(&reason, CLAIM) ? CLAIMED : DRAINED;
+}
+
+/* sinfo gives a node a line for each of its partitions, one after another. */
+static int take_census(const char *conf, const char *node, struct census *out, struct error *error)
+{
+	const char *const argv[] = { sinfo, "-haN", "--states=drain,down,fail", "--format=%N %E",
+				     NULL };
 	struct span rest, line, name, reason, last = { "" };
 	struct text said;
-	const int result = slurm_command_read(conf, argv, &said, NULL);
+	const int result = slurm_command_read(conf, argv, &said, error);
 
 	*out = (struct census){ 0 };
 	for (rest = span_of(said.data); span_next(&rest, '\n', &line);) {
 		if (!span_split(line, ' ', &name, &reason) || span_equals(name, last))
 			continue;
 		last = name;
-		if (span_is(name, node))
-			out->is_drained = true;
-		else
-			out->others += span_skip(&reason, MARK);
+		if (span_is(name, node)) {
+			out->own = standing_of(reason);
+		} else if (standing_of(reason) == DRAINED) {
+			out->drained++;
+		} else if (standing_of(reason) == CLAIMED) {
+			out->claimed++;
+			out->claimed_before += strncmp(name.at, node, name.length) <= 0;
+		}
 	}
 	text_free(&said);
 	return result;
@@ -65,19 +90,19 @@ static uint64_t most_nodes(const char *conf, struct drain_limit limit)
 	return (nodes * limit.number + 99) / 100;
 }
 
-/* With no FAULT, takes the drain back. */
-static int set_drain(const char *conf, const char *node, const struct finding *fault,
-		     struct error *error)
+static int set_standing(const char *conf, const char *node, enum standing standing,
+			const struct finding *fault, struct error *error)
 {
 	struct arena arena = { 0 };
 	const char *const argv[] = {
 		scontrol,
 		"update",
 		arena_printf(&arena, "nodename=%s", node),
-		fault ? "state=drain" : "state=undrain",
-		fault ? arena_printf(&arena, "reason=" MARK "%s [%s]", fault->message,
-				     fault->rule->id)
-		      : NULL,
+		standing == IN_SERVICE ? "state=undrain" : "state=drain",
+		standing == IN_SERVICE ? NULL
+				       : arena_printf(&arena, "reason=" MARK "%s%s [%s]",
+						      standing == CLAIMED ? CLAIM : "",
+						      fault->message, fault->rule->id),
 		NULL,
 	};
 	const int result = slurm_command_run(conf, argv, error);
@@ -86,28 +111,52 @@ static int set_drain(const char *conf, const char *node, const struct finding *f
 	return result;
 }
 
-/* The nodes of one job all count at the same moment, so each counts again once it has drained. */
-static enum drain_result drain_within(const char *conf, const char *node,
+/*
+ * Slurm has no lock that nodes could share, so a node first claims a place and then counts. It
+ * keeps the place if the limit has room for every claim, and gives it up if the limit is filled by
+ * drains and by claims that sort before its own. Otherwise it waits for the later claims to be
+ * decided. The last of any nodes to claim sees all the others, so no more than the limit stay. The
+ * first by name to give up has seen enough that never will, so no fewer do.
+ */
+static enum drain_result settle_claim(const char *conf, const char *node,
 				      const struct finding *fault, uint64_t most,
 				      struct error *error)
 {
-	struct census before, after;
+	const int64_t deadline_us = monotonic_us() + CLAIM_DEADLINE_US;
+	struct census census;
 
-	if (take_census(conf, node, &before) < 0 || (!before.is_drained && before.others >= most))
-		return DRAIN_WITHHELD;
-	if (set_drain(conf, node, fault, error) < 0)
-		return DRAIN_WITHHELD;
-	if (before.is_drained || (take_census(conf, node, &after) == 0 && after.others < most))
-		return DRAIN_DONE;
-	return set_drain(conf, node, NULL, error) < 0 ? DRAIN_DONE : DRAIN_WITHHELD;
+	while (take_census(conf, node, &census, error) == 0) {
+		if (census.own != CLAIMED)
+			return census.own == IN_SERVICE ? DRAIN_WITHHELD : DRAIN_DONE;
+		if (census.drained + census.claimed < most) {
+			set_standing(conf, node, DRAINED, fault, error);
+			return DRAIN_DONE;
+		}
+		if (census.drained + census.claimed_before >= most || monotonic_us() > deadline_us)
+			break;
+		usleep(CLAIM_POLL_US);
+	}
+	return set_standing(conf, node, IN_SERVICE, fault, error) < 0 ? DRAIN_DONE : DRAIN_WITHHELD;
 }
 
 enum drain_result controller_drain(const char *conf, const char *node, const struct finding *fault,
 				   struct drain_limit limit, struct error *error)
 {
-	if (limit.number)
-		return drain_within(conf, node, fault, most_nodes(conf, limit), error);
-	return set_drain(conf, node, fault, error) < 0 ? DRAIN_FAILED : DRAIN_DONE;
+	const uint64_t most = limit.number ? most_nodes(conf, limit) : 0;
+	struct census census;
+
+	if (take_census(conf, node, &census, error) < 0)
+		return limit.number ? DRAIN_WITHHELD : DRAIN_FAILED;
+	if (census.own == DRAINED || census.own == SITES)
+		return DRAIN_DONE;
+	if (!limit.number)
+		return set_standing(conf, node, DRAINED, fault, error) < 0 ? DRAIN_FAILED
+									   : DRAIN_DONE;
+	/* A claim that is there already is that of another job's prolog. */
+	if (census.own == IN_SERVICE && (census.drained + census.claimed >= most ||
+					 set_standing(conf, node, CLAIMED, fault, error) < 0))
+		return DRAIN_WITHHELD;
+	return settle_claim(conf, node, fault, most, error);
 }
 
 void controller_notify(const char *conf, uint32_t job_id, const struct finding *fault)

@@ -13,7 +13,10 @@ enum drain_result {
 	DRAIN_WITHHELD, /* the limit is reached, or the nodes could not be counted */
 };
 
-/* Drains NODE for FAULT. However many nodes do so at once, no more than LIMIT stay drained. */
+/*
+ * Drains NODE for FAULT, unless it is out of service already: then its reason is left alone. If
+ * more nodes than LIMIT do so at once, just that many stay drained.
+ */
 enum drain_result controller_drain(const char *conf, const char *node, const struct finding *fault,
 				   struct drain_limit limit, struct error *error);
 
