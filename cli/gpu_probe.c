@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "cli/cli.h"
 #include "node/device/device.h"
+#include "node/device/inventory.h"
 #include "node/probe.h"
 #include "node/rdma.h"
 
@@ -19,7 +20,8 @@ static const char *library_of(const char *argument)
 static bool read_arguments(int argc, char **argv, struct gpu_settings *settings,
 			   struct gpu_selection *selection)
 {
-	if (argc != PROBE_ARGUMENTS)
+	/* A step that began before an upgrade still calls this as its own release did. */
+	if (argc != PROBE_ARGUMENTS && argc != PROBE_LINGER)
 		return false;
 	for (enum gpu_level level = GPU_PASSIVE; level <= GPU_NCCL; level++)
 		if (streq(argv[PROBE_LEVEL], gpu_level_names[level]))
@@ -35,6 +37,17 @@ static bool read_arguments(int argc, char **argv, struct gpu_settings *settings,
 	       parse_bool(span_of(argv[PROBE_SHARED]), &selection->shared, NULL) == 0 &&
 	       parse_number(span_of(argv[PROBE_TIMEOUT_MS]), 0, INT64_MAX / 1000,
 			    &settings->timeout_ms, NULL) == 0;
+}
+
+static void inspect_node(const struct gpu_settings *settings, const struct gpu_selection *selection,
+			 struct gpu_report *report)
+{
+	report->other_vendor = inventory_has_other_vendor(settings);
+	if (report->other_vendor && !inventory_count(settings))
+		gpu_report_add(report, GPU_WHOLE_NODE, GPU_NO_SUPPORT, "its GPUs are not NVIDIA's");
+	else
+		device_inspect(settings, selection, report);
+	rdma_read(settings->sysfs, report);
 }
 
 int gpu_probe_main(int argc, char **argv)
@@ -54,8 +67,7 @@ int gpu_probe_main(int argc, char **argv)
 		return cli_fail("cannot set up the probe: %s", strerror(errno));
 
 	if (settings.check == GPU_PASSIVE) {
-		device_inspect(&settings, &selection, &report);
-		rdma_read(settings.sysfs, &report);
+		inspect_node(&settings, &selection, &report);
 	} else if (settings.check == GPU_ACTIVE) {
 		device_exercise(&settings, selection.ids, &report);
 	} else {
@@ -64,6 +76,10 @@ int gpu_probe_main(int argc, char **argv)
 
 	/* The libraries' exit handlers can hang on a faulty GPU; the kernel releases everything. */
 	gpu_report_write(&report, &out);
-	_exit(file_write_all(channel, text_string(&out), out.length) < 0 ? EXIT_TROUBLE
-									 : EXIT_ACCEPTED);
+	if (file_write_all(channel, text_string(&out), out.length) < 0)
+		_exit(EXIT_TROUBLE);
+	close(channel);
+	while (streq(argv[PROBE_LINGER], "yes"))
+		pause();
+	_exit(EXIT_ACCEPTED);
 }

@@ -7,10 +7,14 @@
 #define XIDS_MAX 128
 #define KILLS_MAX 64
 
-/* An error that the GPU driver wrote to the kernel log. */
+/* An error that the driver of a GPU, or of an NVLink switch, wrote to the kernel log. */
 struct xid {
 	char bus[24]; /* a PCI address without its function: 0000:4b:00 */
 	unsigned number;
+	unsigned cause;	  /* the earlier Xid that its line names, or 0 */
+	bool is_switch;	  /* an SXid, whose numbers are their own. Only fatal ones are listed */
+	bool is_nonfatal; /* by the word of its line */
+	uint64_t first_us, last_us; /* since the boot */
 };
 
 /* A process that the kernel killed for want of memory. */

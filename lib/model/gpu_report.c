@@ -76,6 +76,7 @@ static const struct field node_fields[] = {
 	{ FIELD(struct gpu_report, driver, CHARS) },
 	{ FIELD(struct gpu_report, other_lost, FLAG), .is_later = true },
 	{ FIELD(struct gpu_report, others, CHARS) },
+	{ FIELD(struct gpu_report, other_vendor, FLAG), .is_later = true },
 	{ 0 },
 };
 
@@ -105,6 +106,8 @@ const struct field rdma_port_fields[] = {
 	{ FIELD(struct rdma_port, rate, NUMBER) },
 	{ FIELD(struct rdma_port, downs.known, FLAG), .is_later = true },
 	{ FIELD(struct rdma_port, downs.value, NUMBER), .is_later = true },
+	{ FIELD(struct rdma_port, carrier_downs.known, FLAG), .is_later = true },
+	{ FIELD(struct rdma_port, carrier_downs.value, NUMBER), .is_later = true },
 	{ 0 },
 };
 

@@ -90,15 +90,19 @@ struct gpu {
 
 	/* Only in the probe that read them. */
 	unsigned links; /* to other GPUs, that work */
-	bool clocks_known;
+	bool links_known, clocks_known;
+	bool has_fabric; /* it registers with NVLink switches */
 };
+
+#define RDMA_DOWNS_MAX 255
 
 /* An RDMA port of the node whose state is known. */
 struct rdma_port {
 	char name[80]; /* mlx5_0/1 */
 	bool is_up;
-	unsigned rate;	      /* in Gb/s; 0 if unknown */
-	struct counter downs; /* of the link */
+	unsigned rate;		      /* in Gb/s; 0 if unknown */
+	struct counter downs;	      /* of the link; it stops at RDMA_DOWNS_MAX */
+	struct counter carrier_downs; /* of its network interface */
 };
 
 extern const struct field rdma_port_fields[];
@@ -120,6 +124,7 @@ struct gpu_report {
 	char driver[80];
 	bool other_lost;	   /* a GPU of the node that was not selected */
 	char others[GPU_MAX * 16]; /* the PCI addresses of all such GPUs, with commas */
+	bool other_vendor;	   /* the node has accelerators that trainrig can't check */
 	size_t count, sign_count, port_count;
 	struct gpu gpus[GPU_MAX];
 	struct gpu_sign signs[GPU_SIGNS_MAX];

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "node/device/inventory.h"
 #include "node/history.h"
 #include "node/probe.h"
 #include "node/rdma.h"
@@ -14,6 +15,9 @@
 
 /* How long after a boot the fabric's daemons may still be starting. */
 #define BOOT_GRACE_S ((uint64_t)15 * 60)
+
+/* NVIDIA gives 1 to 3 s for each GPU. */
+#define GPU_START_MS 3000
 
 struct progress {
 	const struct gpu_check *check;
@@ -30,26 +34,42 @@ enum gpu_level gpu_site_level(const struct gpu_settings *settings,
 										  : settings->check;
 }
 
+uint64_t gpu_start_ms(const struct gpu_settings *settings)
+{
+	return inventory_count(settings) * GPU_START_MS;
+}
+
+uint64_t gpu_check_limit_ms(const struct gpu_settings *settings)
+{
+	return settings->timeout_ms + (settings->timeout_is_auto ? gpu_start_ms(settings) : 0);
+}
+
 static struct history history_of(const struct gpu_check *check)
 {
 	return history_open((struct state){ check->settings->state_dir, check->node });
 }
 
-static void start_clock(struct probe_round *round, uint64_t timeout_ms)
+static void start_clock(struct probe_round *round, uint64_t timeout_ms, uint64_t start_ms)
 {
 	round->timeout_ms = timeout_ms;
-	round->deadline_us = monotonic_us() + (int64_t)timeout_ms * 1000;
+	round->start_ms = start_ms;
+	round->deadline_us = monotonic_us() + (int64_t)(timeout_ms + start_ms) * 1000;
 }
 
-static bool is_booting(const struct progress *progress)
+/* Without persistence mode, it was this check that started the GPUs' registration. */
+static bool fabric_may_be_starting(const struct progress *progress)
 {
+	for (size_t i = 0; i < progress->report->count; i++)
+		if (progress->report->gpus[i].persistence == GPU_PERSISTENCE_OFF)
+			return true;
 	return sysfs_number(progress->check->settings->procfs, "uptime") < BOOT_GRACE_S;
 }
 
 /* What a sign means here, where more is known than in the probe. */
 static enum gpu_symptom interpret(const struct progress *progress, const struct gpu_sign *sign)
 {
-	if (sign->symptom == GPU_FABRIC_STARTING && sign->repeated && !is_booting(progress))
+	if (sign->symptom == GPU_FABRIC_STARTING && sign->repeated &&
+	    !fabric_may_be_starting(progress))
 		return GPU_FABRIC_DOWN;
 	/* A step may see any part of its node's GPUs. */
 	if (sign->symptom == GPU_MISSING && progress->check->job_id)
@@ -166,7 +186,8 @@ static bool needs_exercise(struct progress *progress, int position)
 
 	/* One that the passive check could not read may be in use. */
 	if (gpu->active == GPU_SKIPPED || !gpu->uuid[0] || !gpu->cc ||
-	    is_proven_faulty(progress->report, position))
+	    is_proven_faulty(progress->report, position) ||
+	    gpu_report_find(progress->report, position, GPU_FABRIC_STARTING))
 		return false;
 	if (!recall(progress, GPU_ACTIVE, 0, position, &had_tma) &&
 	    !(job_id && recall(progress, GPU_ACTIVE, job_id, position, &had_tma)))
@@ -185,7 +206,7 @@ static void take_exercise(struct progress *progress, int position, struct gpu_re
 		gpu->tma = seen->gpus[0].tma;
 	}
 	for (struct gpu_sign *sign = seen->signs; sign < seen->signs + seen->sign_count; sign++) {
-		if (sign->symptom == GPU_FABRIC_DOWN && is_booting(progress))
+		if (sign->symptom == GPU_FABRIC_DOWN && fabric_may_be_starting(progress))
 			sign->repeated = false;
 		add_sign(progress, position, sign);
 	}
@@ -278,7 +299,7 @@ static void run_collective(struct progress *progress)
 	progress->round.give_up = progress->check->job_has_ended;
 	progress->round.context = progress->check->job;
 	progress->probes[0].selection = (struct gpu_selection){ text_string(&uuids) };
-	start_clock(&progress->round, progress->check->settings->nccl_timeout_ms);
+	start_clock(&progress->round, progress->check->settings->nccl_timeout_ms, 0);
 	probe_run(&progress->round, progress->probes, 1);
 	report->collective = seen->collective;
 	for (size_t i = 0; i < seen->sign_count; i++)
@@ -288,17 +309,29 @@ static void run_collective(struct progress *progress)
 
 static void run_levels(struct progress *progress)
 {
+	const struct gpu_settings *settings = progress->check->settings;
 	const enum gpu_level level = progress->check->level;
+	struct probe_round *round = &progress->round;
+	int64_t limit_us;
 
-	start_clock(&progress->round, progress->check->settings->timeout_ms);
+	start_clock(round, settings->timeout_ms,
+		    gpu_check_limit_ms(settings) - settings->timeout_ms);
+	limit_us = round->deadline_us;
 	if (is_blocked(progress))
 		return;
 	run_passive(progress);
+	/* The GPUs are open now, so the tests get none of the time that was left for that. */
+	start_clock(round, settings->timeout_ms, 0);
+	if (round->deadline_us > limit_us)
+		round->deadline_us = limit_us;
 	if (level >= GPU_ACTIVE && !progress->round.stuck)
 		run_active(progress);
 	if (level >= GPU_NCCL && !progress->round.stuck && progress->probes &&
 	    progress->report->count)
 		run_collective(progress);
+	if (round->deadline_us < limit_us)
+		round->deadline_us = limit_us;
+	probe_release(round);
 	/* A user can hold up a probe that runs as that user, so only the site's own count. */
 	if (progress->round.stuck && !progress->check->job_id)
 		history_add_stuck(&progress->history, progress->round.stuck);

@@ -24,8 +24,14 @@ struct gpu_check {
 enum gpu_level gpu_site_level(const struct gpu_settings *settings,
 			      const struct gpu_selection *selection);
 
+/* What starting all of this node's GPUs may take, if they lack persistence mode. */
+uint64_t gpu_start_ms(const struct gpu_settings *settings);
+
+/* gpu_timeout, as it holds on this node. */
+uint64_t gpu_check_limit_ms(const struct gpu_settings *settings);
+
 /*
- * Returns within gpu_timeout, and nccl_timeout more at that level. The caller frees the report,
+ * Returns within that limit, and nccl_timeout more at that level. The caller frees the report,
  * which is NULL only if memory ran out.
  */
 struct gpu_report *gpu_check_run(const struct gpu_check *check);

@@ -6,8 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/child.h"
-
 struct attempt {
 	struct probe *probe;
 	const char *argv[PROBE_ARGUMENTS + 2];
@@ -29,6 +27,7 @@ static uint64_t time_left_ms(const struct probe_round *round)
 static struct child prepare(const struct probe_round *round, struct attempt *attempt)
 {
 	const struct gpu_selection *selection = &attempt->probe->selection;
+	const bool lingers = round->level == GPU_PASSIVE && !round->holder.pid;
 	const char **argv = attempt->argv + 1;
 
 	snprintf(attempt->timeout, sizeof(attempt->timeout), "%" PRIu64, round->timeout_ms);
@@ -44,24 +43,38 @@ static struct child prepare(const struct probe_round *round, struct attempt *att
 	argv[PROBE_COLLECTIVE_LIBRARY] = or_empty(round->settings->nccl_library);
 	argv[PROBE_SYSFS] = round->settings->sysfs;
 	argv[PROBE_PROCFS] = round->settings->procfs;
-	return (struct child){ attempt->argv, round->envp, time_left_ms(round),
-			       .give_up = round->give_up, .context = round->context };
+	argv[PROBE_LINGER] = lingers ? "yes" : "no";
+	return (struct child){ attempt->argv,
+			       round->envp,
+			       time_left_ms(round),
+			       .give_up = round->give_up,
+			       .context = round->context,
+			       .lingers = lingers };
 }
 
 /* A whole report counts even if the process then hung or crashed on its way out. */
 static void collect(struct probe_round *round, struct child *child, struct gpu_report *report)
 {
 	const char *level = gpu_level_names[round->level];
+	const bool is_whole =
+		gpu_report_parse(span_of(text_string(&child->output)), report, NULL) == 0;
 
+	text_free(&child->output);
+	if (child->lingers && child->pid && !child->unkillable) {
+		if (is_whole)
+			round->holder = *child;
+		else
+			child_finish(child, time_left_ms(round));
+	}
 	if (child->unkillable)
 		round->stuck = child->pid;
-	if (gpu_report_parse(span_of(text_string(&child->output)), report, NULL) == 0)
+	if (is_whole)
 		return;
 	memset(report, 0, sizeof(*report));
 	if (child->end == CHILD_TIMED_OUT)
 		gpu_report_add(report, GPU_WHOLE_NODE, GPU_TIMED_OUT,
 			       "the %s probe did not finish within the limit of %" PRIu64 " ms%s",
-			       level, round->timeout_ms,
+			       level, round->timeout_ms + round->start_ms,
 			       child->unkillable ? ", and could not be killed" : "");
 	else
 		gpu_report_add(report, GPU_WHOLE_NODE, GPU_PROBE_FAILED, "the %s probe %s", level,
@@ -151,7 +164,6 @@ static void run_attempts(struct probe_round *round, struct work *work, size_t co
 		struct gpu_report *report = &work->attempts[i].probe->report;
 
 		collect(round, &work->children[i], is_retry ? &work->second : report);
-		text_free(&work->children[i].output);
 		if (is_retry)
 			combine(report, &work->second);
 	}
@@ -183,4 +195,13 @@ void probe_run(struct probe_round *round, struct probe *probes, size_t count)
 		run_attempts(round, work, retries, true);
 	}
 	free(work);
+}
+
+void probe_release(struct probe_round *round)
+{
+	if (!round->holder.pid)
+		return;
+	child_finish(&round->holder, time_left_ms(round));
+	if (round->holder.unkillable && !round->stuck)
+		round->stuck = round->holder.pid;
 }

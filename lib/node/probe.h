@@ -2,8 +2,7 @@
 /* Runs `trainrig gpu-probe`, the only kind of process that loads a vendor's libraries. */
 #pragma once
 
-#include <sys/types.h>
-
+#include "base/child.h"
 #include "node/select.h"
 
 #define PROBE_COMMAND "gpu-probe"
@@ -20,6 +19,7 @@ enum probe_argument {
 	PROBE_COLLECTIVE_LIBRARY,
 	PROBE_SYSFS,
 	PROBE_PROCFS,
+	PROBE_LINGER, /* yes or no: to stay after the report, until it is killed. May be absent */
 	PROBE_ARGUMENTS,
 };
 
@@ -30,11 +30,18 @@ struct probe_round {
 	const struct gpu_settings *settings;
 	enum gpu_level level;
 	uint64_t timeout_ms; /* the whole limit, which sets waits and is named in messages */
+	uint64_t start_ms;   /* what the deadline has beyond that, for starting the GPUs */
 	int64_t deadline_us; /* by monotonic_us() */
 	bool use_expected;   /* a GPU in use is no reason to look again */
 	pid_t stuck;	     /* set to a probe that outlived SIGKILL */
 	bool (*give_up)(void *context); /* as for a child */
 	void *context;
+
+	/*
+	 * The first passive probe, which keeps the GPUs open. Without persistence mode, each later
+	 * probe would otherwise start them all again, and their registration with the fabric too.
+	 */
+	struct child holder;
 };
 
 struct probe {
@@ -48,3 +55,6 @@ struct probe {
  * saw. Returns within a moment of the deadline, whatever the driver does.
  */
 void probe_run(struct probe_round *round, struct probe *probes, size_t count);
+
+/* Ends the round's holder. Closing the GPUs may take until the deadline. */
+void probe_release(struct probe_round *round);

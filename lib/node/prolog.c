@@ -6,9 +6,9 @@
 #include "engine/evaluate.h"
 #include "node/controller.h"
 #include "node/gpu_check.h"
+#include "node/gpu_recheck.h"
 #include "node/job_record.h"
 #include "node/kernel_log.h"
-#include "node/look_back.h"
 
 PRINTF_LIKE(3, 4)
 static void say(const struct prolog_call *call, bool is_error, const char *format, ...)
@@ -175,8 +175,8 @@ int prolog_run(const struct prolog_call *call)
 }
 
 /* The job's output is closed by now, and Slurm takes no comment on a job that has ended. */
-static void look_back_on_job(const struct prolog_call *call, const struct policy *policy,
-			     const char *state_dir)
+static void recheck_job(const struct prolog_call *call, const struct policy *policy,
+			const char *state_dir)
 {
 	struct facts facts = describe_job(call->env, policy, &(struct gpu_selection){ 0 });
 	const char *node = facts.allocation.node;
@@ -188,7 +188,7 @@ static void look_back_on_job(const struct prolog_call *call, const struct policy
 	facts.stage = STAGE_EPILOG;
 	facts.allocation = record.allocation;
 	facts.allocation.node = node;
-	look_back(call->helper, policy, &facts, &record, false, &verdict);
+	gpu_recheck(call->helper, policy, &facts, &record, &(struct job_record){ 0 }, &verdict);
 	if (verdict.findings.count) {
 		log_findings(call, &verdict.findings);
 		call->record(&facts, policy, &verdict);
@@ -209,7 +209,7 @@ void epilog_run(const struct prolog_call *call)
 	policy_open(&policy_schema, call->policy, POLICY_TRUSTED, &policy);
 	policy_settings(&policy, NULL, &settings);
 	if (!policy_is_off(&policy)) {
-		look_back_on_job(call, &policy, settings.state_dir);
+		recheck_job(call, &policy, settings.state_dir);
 		job_record_remove(settings.state_dir, node, id);
 		job_record_remove_from_noted(default_state_dir(), node, id);
 	}

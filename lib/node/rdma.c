@@ -2,6 +2,7 @@
 #include "node/rdma.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/record.h"
 #include "node/sysfs.h"
@@ -22,6 +23,29 @@ static bool efa_is_down(const char *port)
 	return down;
 }
 
+static struct counter read_counter(const char *directory, const char *name)
+{
+	struct counter counter = { 0 };
+
+	counter.known = parse_number(span_of(sysfs_line(directory, name).text), 0, UINT64_MAX,
+				     &counter.value, NULL) == 0;
+	return counter;
+}
+
+/* A card counts its ports from 1, and their interfaces from 0. */
+static struct counter read_carrier_downs(const char *port)
+{
+	const uint64_t number = strtoull(strrchr(port, '/') + 1, NULL, 10);
+	glob_t found = sysfs_find(port, "../../device/net/*");
+	struct counter downs = { 0 };
+
+	for (size_t i = 0; i < found.gl_pathc && !downs.known; i++)
+		if (sysfs_number(found.gl_pathv[i], "dev_port") + 1 == number)
+			downs = read_counter(found.gl_pathv[i], "carrier_down_count");
+	globfree(&found);
+	return downs;
+}
+
 /* PATH ends in DEVICE/ports/NUMBER, and NAME is where DEVICE starts. */
 static bool read_port(const char *path, const char *name, struct rdma_port *out)
 {
@@ -36,8 +60,8 @@ static bool read_port(const char *path, const char *name, struct rdma_port *out)
 		 strrchr(name, '/'));
 	out->is_up = state >= STATE_ACTIVE && !(is_efa && efa_is_down(path));
 	out->rate = (unsigned)sysfs_number(path, "rate");
-	out->downs.known = parse_number(span_of(sysfs_line(path, "counters/link_downed").text), 0,
-					UINT64_MAX, &out->downs.value, NULL) == 0;
+	out->downs = read_counter(path, "counters/link_downed");
+	out->carrier_downs = read_carrier_downs(path);
 	return true;
 }
 

@@ -5,29 +5,7 @@
 
 load ../common
 load ../fakes/fakes
-
-setup() {
-	cd "$BATS_TEST_TMPDIR" || return
-	unset CUDA_VISIBLE_DEVICES
-	export SLURMD_NODENAME=n1 SLURM_CONF=$PWD/slurm.conf
-	: >slurm.conf # with no controller, so that scontrol fails at once
-	fakes_install "$PWD/fakes"
-	policy
-}
-
-teardown() { touch "$fakes/release"; }
-
-policy() { fakes_policy "$@" "log = $PWD/log" >policy; }
-gpu() { trainrig gpu --policy=policy "$@"; }
-gpu_on() { CUDA_VISIBLE_DEVICES=$1 gpu "${@:2}"; }
-uuid() { echo "GPU-fa4e0${1}00-0000-4000-8000-000000000001"; }
-expect_json() { jq -e "$1" <<<"$output" >/dev/null || fail_with "expected $1"; }
-
-# prolog GPUS [VARIABLE=VALUE]...
-prolog() {
-	env SLURM_JOB_ID=7 SLURM_JOB_NUM_NODES=1 SLURM_JOB_PARTITION=gpu SLURM_JOB_GPUS="$1" CUDA_VISIBLE_DEVICES="$1" \
-		"${@:2}" "$TRAINRIG_PREFIX/libexec/trainrig/prolog" --policy="$PWD/policy"
-}
+load gpu
 
 check_case() {
 	policy "${@:3}"
@@ -175,7 +153,7 @@ check_case() {
 
 @test "no pass hides that another job's GPU is lost and CUDA can't start" {
 	policy "gpu_fault = drain"
-	for lost in 3.nvmlDeviceGetHandleByIndex_v2=999 "3.bus=silent nvmlDeviceGetHandleByIndex_v2=sleep:1"; do
+	for lost in 3.nvmlDeviceGetHandleByIndex_v2=999 3.start=failed "3.bus=silent cgroup=0"; do
 		read -ra settings <<<"$lost"
 		fakes_play
 		prolog 0
@@ -210,20 +188,6 @@ check_case() {
 	run gpu_on 0,1 --json
 	expect_json '[.gpus[].index] == [5, 6] and (.findings[0].message | startswith("n1: GPU 6 "))'
 	expect_json ".findings[0] | .uuid == \"$(uuid 6)\" and .pci == \"0000:20:00.0\""
-}
-
-@test "without persistence mode, only the job's GPUs are opened" {
-	for ids in 5 "$(uuid 5)"; do
-		fakes_play nvmlDeviceGetHandleByIndex_v2=sleep:1
-		run prolog 5 CUDA_VISIBLE_DEVICES="$ids"
-		[ -z "$output" ]
-		[ "$(fakes_called nvmlDeviceGetHandleByIndex_v2) $(fakes_called cuInit)" = "5 5" ]
-	done
-	fakes_play nvmlDeviceGetHandleByIndex_v2=sleep:1
-	echo odd >"$fakes/proc/driver/nvidia/gpus/0000:1a:00.0/information"
-	run prolog 5
-	[ -z "$output" ]
-	[ "$(fakes_called cuInit)" = 5 ]
 }
 
 @test "a job on another vendor's GPUs is not judged by NVIDIA's driver" {
@@ -312,7 +276,7 @@ check_case() {
 	run prolog 7
 	expect_status 1
 	expect_output "Slurm gave the job GPU 7, but the driver has only 7 GPUs [gpu.lost]"
-	fakes_play cgroup=0,1,2,4,5,6,7 # as when the driver stops counting a GPU
+	fakes_play cgroup=0,1,2,4,5,6,7
 	run prolog 3
 	expect_output "Slurm gave the job GPU 3, but the driver has only 7 GPUs [gpu.lost]"
 	fakes_play cgroup=6,7
@@ -375,6 +339,9 @@ check_case() {
 	run prolog 0
 	expect_status 0
 	expect_output "gpu_drain_limit is reached, or could not be checked"
+	policy "gpu_fault = drain" "gpu_drain_limit = none"
+	run prolog 0
+	expect_status 1
 	for bad in 0 101% % five; do
 		policy "gpu_drain_limit = $bad"
 		run gpu
@@ -415,7 +382,7 @@ check_case() {
 	for card in ib0 ib1 odd vf efa; do fakes_port $card "$up" 400; done
 	fakes_port storage "$up" 100
 	fakes_port uncabled "$down" 400
-	mkdir -p "$cards"/{vf/device/physfn,efa/device/{net/eth1,driver/module/drivers/pci:efa}}
+	mkdir -p "$cards"/{vf/device/physfn,efa/device/driver/module/drivers/pci:efa}
 	run prolog 0 SLURM_JOB_NUM_NODES=2
 	[ -z "$output" ]
 	fakes_port storage "$down" 10
@@ -425,7 +392,7 @@ check_case() {
 	[ -z "$output" ]
 	fakes_port ib0 "$down" 10
 	fakes_port ib1 "$up" 200
-	echo down >"$cards/efa/device/net/eth1/operstate"
+	echo down >"$cards/efa/device/net/ib0/operstate"
 	run prolog 0
 	[ -z "$output" ]
 	run prolog 0 SLURM_JOB_NUM_NODES=2

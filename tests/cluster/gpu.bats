@@ -161,7 +161,7 @@ expect_step_ended_by_n2() {
 	refute_output 1_trainrig
 }
 
-@test "gpu_drain_limit holds for a bad driver on every node, one by one or all at once" {
+@test "gpu_drain_limit holds for a bad driver on every node, one by one" {
 	drained() { slurm sinfo -hN -p gpu -t drain -o %N | xargs; }
 	gpu_policy "gpu_fault = drain" "gpu_drain_limit = 50%" "gpu_timeout = 3s"
 	fakes_play nvmlInit_v2=18
@@ -173,11 +173,78 @@ expect_step_ended_by_n2() {
 	run slurm_as_user srun -w n3 --gres=gpu:1 echo the job ran
 	expect_line "the job ran"
 	[ "$(drained)" = "n1 n2 n4" ]
-	gpu_recover
-	gpu_policy "gpu_fault = drain" "gpu_drain_limit = 1" "gpu_timeout = 3s"
-	slurm_as_user sbatch --no-requeue -N4 --gpus-per-node=1 --wrap "srun true"
+}
+
+@test "when all nodes fail at once, exactly gpu_drain_limit stay drained" {
+	fakes_play recovery=1
+	for limit in 1 2 3 1 2 3; do
+		gpu_policy "gpu_fault = drain" "gpu_drain_limit = $limit"
+		slurm sh -c 'for node in n1 n2 n3 n4; do
+			SLURMD_NODENAME=$node SLURM_JOB_GPUS=0 CUDA_VISIBLE_DEVICES=0 "$0" --policy="$1" && echo in service &
+		done; wait' "$TRAINRIG_PREFIX/libexec/trainrig/prolog" "$POLICY" >told
+		run slurm sinfo -hN -p gpu -t drain -o '%N %E'
+		expect_count $limit "trainrig: n"
+		[ "${#lines[@]}" = $limit ]
+		[ "$(grep -c 'in service' told)" = $((4 - limit)) ]
+		gpu_recover
+	done
+}
+
+@test "a job on four faulty nodes leaves exactly the limit drained" {
+	gpu_policy "gpu_fault = drain" "gpu_drain_limit = 2"
+	fakes_play recovery=1
+	run slurm_as_user srun -N4 --gpus-per-node=1 true
 	wait_until queue_is_empty
-	[ "$(drained | wc -w)" -le 1 ]
+	run slurm sinfo -hN -p gpu -t drain -o '%N %E'
+	expect_count 2 "trainrig: n"
+	[ "${#lines[@]}" = 2 ]
+}
+
+@test "an admin's own reason is never overwritten, with or without a limit" {
+	for limit in none 1; do
+		gpu_policy "gpu_fault = drain" "gpu_drain_limit = $limit"
+		fakes_play recovery=1 nvmlInit_v2=once:sleep:2000
+		slurm_as_user sbatch --no-requeue -w n1 --gres=gpu:1 --wrap 'touch ran'
+		wait_until grep -q nvmlInit_v2 "$fakes/calls"
+		slurm scontrol update nodename=n1 state=drain reason="ticket 42"
+		wait_until queue_is_empty
+		[ "$(slurm sinfo -h -p gpu -t drain -o '%N %E')" = "n1 ticket 42" ]
+		[ ! -e ran ]
+		gpu_recover
+	done
+}
+
+@test "a job on AMD's GPUs runs, whatever it needs" {
+	gpu_policy "gpu_fault = drain" "refuse = gpu.unchecked" "nvml_library = $fakes/absent.so"
+	fakes_play gpus=0
+	mkdir -p "$fakes/sys/class/kfd/kfd"
+	on_n1 --gres=gpu:2
+	[ "$output" = "the job ran" ]
+	on_n1 --gres=gpu:2 --train-gpu=mem=60G,tma,nccl
+	expect_status 0
+	expect_output "(trainrig checks only NVIDIA's GPUs) [gpu.unchecked]"
+	expect_no_drain
+	rm -r "$fakes/sys/class/kfd"
+	on_n1 --gres=gpu:2 --train-gpu=mem=60G
+	expect_status 78
+}
+
+@test "a node whose GPUs all failed to start runs no job in silence" {
+	fakes_play start=failed
+	on_n1 --gres=gpu:2
+	expect_output "is lost: the kernel lists it, but the driver could not start it"
+	gpu_policy "gpu_fault = drain"
+	on_n1 --gres=gpu:2
+	refute_output "the job ran"
+	expect_drained n1 "[gpu.lost]"
+}
+
+@test "without persistence mode, a step's own check as the user starts each GPU once" {
+	gpu_policy "gpu_check = passive"
+	fakes_play open_ms=20
+	on_n1 --gres=gpu:2 --train-gpu=tma,nccl
+	[ "$output" = "the job ran" ]
+	[ "$(grep -c "^n1 .* start " "$fakes/calls")" = 24 ] # in the prolog, the step and the epilog
 }
 
 @test "a job that is cancelled does not wait for a hung all-reduce, in the prolog or in a step" {

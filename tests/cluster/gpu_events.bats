@@ -63,11 +63,34 @@ logged() { grep -c "\"stage\": *\"$1\"" "$CLUSTER/decisions.log" || true; }
 	start false
 	fakes_xid 0 31
 	fakes_xid 1 109
-	fakes_xid 100 13
+	fakes_xid 100 48
 	finish
 	expect_output "had Xid 31 (an illegal memory address) during the job; this probably points to the program"
-	expect_output "had Xid 109 during the job [gpu.xid]"
-	expect_output "n1 had Xid 13 at 0000:7e:00 (an exception in a kernel) during the job; this points to the node"
+	expect_output "had Xid 109 (a context switch timed out) during the job [gpu.xid]"
+	expect_output "n1 had Xid 48 at 0000:7e:00 (a double-bit ECC error) during the job; this points to the node"
+}
+
+@test "a clean-up after another GPU's fall points to the node" {
+	start false
+	fakes_xid 5 79
+	fakes_xid 0 45
+	finish
+	expect_count 1 "trainrig: "
+	expect_output "along with Xid 79 at 0000:1f:00 (it fell off the bus); this points to the node"
+}
+
+@test "an Xid is told once, or logged, whatever order the device files are in" {
+	fakes_play 0.minor=3 1.minor=2 2.minor=1 3.minor=0 4.minor=7 5.minor=6 6.minor=5 7.minor=4
+	start "srun false; exit 3"
+	fakes_xid 1 79
+	finish
+	expect_count 1 "trainrig: "
+	expect_output "0000:1b:00.0) had Xid 79 (it fell off the bus)"
+	[ "$(logged exit) $(logged epilog)" = "1 0" ]
+	start true
+	fakes_xid 1 48
+	finish
+	[ "$(logged epilog)" = 1 ]
 }
 
 @test "only the rise of a counter is told" {

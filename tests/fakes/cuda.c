@@ -72,7 +72,7 @@ static int find_gpu(const char *id, size_t length)
 		const long slices = machine_number(gpu, "mig", 0);
 		char uuid[64];
 
-		for (int slice = slices > 0; slice <= slices; slice++) {
+		for (int slice = slices > 0; machine_shows(gpu) && slice <= slices; slice++) {
 			machine_uuid(gpu, slice, uuid, sizeof(uuid));
 			if (strlen(uuid) == length && strncmp(uuid, id, length) == 0)
 				return gpu;
@@ -86,8 +86,9 @@ CUresult cuInit(unsigned flags)
 	const char *ids = getenv("CUDA_VISIBLE_DEVICES");
 	int count = 0;
 
-	for (; !ids && count < machine_gpus(); count++)
-		contexts[count].gpu = count;
+	for (int gpu = 0; !ids && gpu < machine_gpus(); gpu++)
+		if (machine_shows(gpu))
+			contexts[count++].gpu = gpu;
 	/* The list ends at the first id that names no GPU. */
 	while (ids && count < MACHINE_GPUS_MAX &&
 	       (contexts[count].gpu = find_gpu(ids, strcspn(ids, ","))) != NO_GPU) {
@@ -95,6 +96,10 @@ CUresult cuInit(unsigned flags)
 		ids = strchr(ids, ',') ? strchr(ids, ',') + 1 : NULL;
 	}
 	ENTER(count ? contexts[0].gpu : NO_GPU);
+	machine_open_all();
+	for (int i = 0; i < count; i++)
+		if (machine_is_registering(contexts[i].gpu))
+			return CUDA_ERROR_SYSTEM_NOT_READY;
 	puts("fake libcuda: real libraries print here too");
 	fflush(stdout);
 	visible = count;

@@ -11,7 +11,7 @@ fakes_install() {
 
 # fakes_play [SETTING]...: a new machine, of eight healthy H100s unless the settings say otherwise.
 fakes_play() {
-	rm -rf "$fakes"/once.* "$fakes/release" "$fakes/state"
+	rm -rf "$fakes"/{once,open}.* "$fakes/release" "$fakes/state"
 	: >"$fakes/calls"
 	: >"$fakes/kmsg"
 	chmod 666 "$fakes/calls"
@@ -24,18 +24,19 @@ fakes_change() {
 	fakes_write_kernel_files
 }
 
-# The machine's /proc and /sys, which all nodes share. They follow the settings gpus, minor, serial
-# and mig, and these of their own: uptime (seconds), bus=silent for a GPU that has left the bus, and
-# the PCIe widths lanes and slot.
+# The machine's /proc and /sys, which all nodes share. They follow the settings gpus, minor, domain,
+# serial, mig, excluded and cgroup, and these of their own: uptime (seconds), bus=silent for a GPU
+# that has left the bus, and the PCIe widths lanes and slot.
 fakes_write_kernel_files() {
 	local -A is=([gpus]=8 [uptime]=86400 [serial]=1)
 	local key value gpu pci listed=$fakes/proc/driver/nvidia devices=$fakes/sys/bus/pci/devices
-	local directories=("$listed" "$devices") addresses=()
+	local dev=$fakes/proc/self/root/dev
+	local directories=("$listed" "$devices" "$dev") addresses=()
 	while IFS='=' read -r key value; do
 		[ -z "$key" ] || is[$key]=$value
 	done <"$fakes/machine"
 	for ((gpu = 0; gpu < is[gpus]; gpu++)); do
-		printf -v pci '0000:%02x:00.0' $((0x1a + gpu))
+		printf -v pci '%04x:%02x:00.0' "${is[$gpu.domain]:-0}" $((0x1a + gpu))
 		addresses+=("$pci")
 		directories+=("$listed/gpus/$pci" "$fakes/sys/devices/slot$gpu/$pci")
 		[ -z "${is[$gpu.mig]:-${is[mig]:-}}" ] || directories+=("$listed/capabilities/gpu$gpu/mig/gi1")
@@ -46,8 +47,9 @@ fakes_write_kernel_files() {
 	echo "${is[uptime]}.25 7.50" >"$fakes/proc/uptime"
 	for gpu in "${!addresses[@]}"; do
 		pci=${addresses[gpu]}
-		printf 'Model: \t\t NVIDIA\nGPU UUID: \t GPU-fa4e%02x00-0000-4000-8000-%012x\nBus Location: \t %s\nDevice Minor: \t %s\n' \
-			"$gpu" "${is[serial]}" "$pci" "${is[$gpu.minor]:-$gpu}" >"$listed/gpus/$pci/information"
+		printf 'Model: \t\t NVIDIA\nGPU UUID: \t GPU-fa4e%02x00-0000-4000-8000-%012x\nBus Location: \t %s\nDevice Minor: \t %s\nGPU Excluded:\t %s\n' \
+			"$gpu" "${is[serial]}" "$pci" "${is[$gpu.minor]:-$gpu}" "${is[$gpu.excluded]:-No}" >"$listed/gpus/$pci/information"
+		[[ ${is[cgroup]:-$gpu} != *$gpu* ]] || (umask 0 && : >"$dev/nvidia${is[$gpu.minor]:-$gpu}")
 		if [ "${is[$gpu.bus]:-}" = silent ]; then printf '\xff\xff'; else printf '\xde\x10'; fi >"$devices/$pci/config"
 		echo "${is[$gpu.model]:-0x2330}" >"$devices/$pci/device"
 		echo "${is[$gpu.lanes]:-${is[lanes]:-16}}" >"$devices/$pci/current_link_width"
@@ -58,10 +60,13 @@ fakes_write_kernel_files() {
 # fakes_port DEVICE STATE GBITS [DOWNS]: gives the machine an RDMA port, until its next change.
 fakes_port() {
 	local port=$fakes/sys/class/infiniband/$1/ports/1
-	mkdir -p "$port/counters" "$port/../../device"
+	local interface=$port/../../device/net/ib0 downs=${4:-0}
+	mkdir -p "$port/counters" "$interface"
 	echo "$2" >"$port/state"
 	echo "$3 Gb/sec (4X NDR)" >"$port/rate"
-	echo "${4:-0}" >"$port/counters/link_downed"
+	echo $((downs < 255 ? downs : 255)) >"$port/counters/link_downed"
+	echo 0 >"$interface/dev_port"
+	echo "$downs" >"$interface/carrier_down_count"
 }
 
 # fakes_log MESSAGE...: adds lines to the kernel log, as /dev/kmsg gives them.
@@ -73,8 +78,8 @@ fakes_log() {
 	done
 }
 
-# fakes_xid GPU NUMBER
-fakes_xid() { fakes_log "$(printf 'NVRM: Xid (PCI:0000:%02x:00): %s, pid=7, name=python' $((0x1a + $1)) "$2")"; }
+# fakes_xid GPU NUMBER [TEXT]
+fakes_xid() { fakes_log "$(printf 'NVRM: Xid (PCI:0000:%02x:00): %s, %s' $((0x1a + $1)) "$2" "${3:-pid=7, name=python}")"; }
 
 # fakes_policy [LINE]...: prints a policy that loads the fakes. A LINE replaces one with its key.
 fakes_policy() {

@@ -8,17 +8,33 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
+#include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #define SETTINGS_MAX 128
 #define STICK_MAX_S 60
 
+/*
+ * As `nvidia-smi -q` shows real cards, but for the numbers of NVLinks, h100-pcie, v100 and rtx5090,
+ * which are from data sheets.
+ */
 static const struct model models[] = {
-	{ "h100", "NVIDIA H100 80GB HBM3", 9, 0, 81559ULL << 20 },
-	{ "a100", "NVIDIA A100-SXM4-40GB", 8, 0, 40960ULL << 20 },
-	{ "b200", "NVIDIA B200", 10, 0, 183359ULL << 20 },
+	{ "h100", "NVIDIA H100 80GB HBM3", 9, 0, 81559ULL << 20, 18, true, true, true },
+	{ "h100-pcie", "NVIDIA H100 PCIe", 9, 0, 81559ULL << 20, 18, true, true },
+	{ "h200", "NVIDIA H200", 9, 0, 143771ULL << 20, 18, true, true, true },
+	{ "a100", "NVIDIA A100-SXM4-40GB", 8, 0, 40960ULL << 20, 12, true, true },
+	{ "b200", "NVIDIA B200", 10, 0, 183359ULL << 20, 18, true, true, true },
+	{ "gb200", "NVIDIA GB200", 10, 0, 189471ULL << 20, 18, true, true, true },
+	{ "gb300", "NVIDIA GB300", 10, 3, 284208ULL << 20, 18, true, true, true },
+	{ "v100", "Tesla V100-SXM2-32GB", 7, 0, 32768ULL << 20, 6, true },
+	{ "t4", "Tesla T4", 7, 5, 15360ULL << 20, 0, true },
+	{ "l40s", "NVIDIA L40S", 8, 9, 46068ULL << 20, 0, true },
+	{ "rtx2080", "NVIDIA GeForce RTX 2080 SUPER", 7, 5, 8192ULL << 20, 1 },
+	{ "rtx4090", "NVIDIA GeForce RTX 4090", 8, 9, 24564ULL << 20 },
 	{ "rtx5090", "NVIDIA GeForce RTX 5090", 12, 0, 32607ULL << 20 },
 };
 
@@ -141,6 +157,57 @@ const struct model *machine_model(int gpu)
 		if (machine_is(gpu, "model", models[i].key))
 			return &models[i];
 	return &models[0];
+}
+
+bool machine_shows(int gpu)
+{
+	const char *allowed = machine_get(NO_GPU, "cgroup");
+
+	return (!allowed || strchr(allowed, '0' + gpu)) && !machine_get(gpu, "excluded") &&
+	       !machine_is(gpu, "start", "failed");
+}
+
+static long long now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
+}
+
+static long long started_ms[MACHINE_GPUS_MAX];
+
+/* Each process that has the GPU open holds a shared lock on a file, which says when it started. */
+static void open_gpu(int gpu)
+{
+	long long *started = &started_ms[gpu];
+	char name[96];
+	int fd;
+
+	snprintf(name, sizeof(name), "open.%s.%d", node, gpu);
+	fd = open_beside(name, O_RDWR | O_CREAT);
+	fchmod(fd, 0666);
+	if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) == 0) {
+		machine_call(gpu, "start");
+		usleep((useconds_t)machine_number(gpu, "open_ms", 0) * 1000);
+		*started = now_ms();
+		if (fd >= 0 && pwrite(fd, started, sizeof(*started), 0) < 0)
+			abort();
+	}
+	if (fd >= 0 && (flock(fd, LOCK_SH) < 0 || pread(fd, started, sizeof(*started), 0) < 0))
+		abort();
+}
+
+void machine_open_all(void)
+{
+	for (int gpu = 0; gpu < machine_gpus(); gpu++)
+		if (machine_get(gpu, "open_ms") && machine_shows(gpu) && !started_ms[gpu])
+			open_gpu(gpu);
+}
+
+bool machine_is_registering(int gpu)
+{
+	return started_ms[gpu] && now_ms() < started_ms[gpu] + machine_number(gpu, "fabric_ms", 0);
 }
 
 void machine_uuid(int gpu, int slice, char *out, size_t size)

@@ -9,6 +9,11 @@
  * call return that error code, or `hang`, `crash`, `stick` (outlive SIGKILL until a file named
  * `release` appears) or `sleep:MS`. The other keys are in each library's source.
  * Every call is appended to the file `calls`, if it exists, as "NODE UID FUNCTION GPU".
+ *
+ * The kernel driver's keys are `gpus`, `model`, `cgroup` (the only GPUs that the caller may use, as
+ * in 2,3), `excluded`, `start` (failed, as after RmInitAdapter's error), `open_ms` (what a GPU
+ * takes to start without persistence mode; each start is logged as a call of `start`) and
+ * `fabric_ms` (what its registration takes from then).
  */
 #pragma once
 
@@ -23,6 +28,8 @@ struct model {
 	const char *key, *name;
 	int major, minor;
 	unsigned long long memory;
+	unsigned links;
+	bool has_ecc, has_mig, has_fabric;
 };
 
 /* A setting, or NULL. */
@@ -32,6 +39,18 @@ bool machine_is(int gpu, const char *key, const char *value);
 
 int machine_gpus(void);
 const struct model *machine_model(int gpu);
+
+/* False for a GPU that the libraries leave out, with no error. */
+bool machine_shows(int gpu);
+
+/*
+ * Opens every GPU that the caller may use, one after another, until the process ends. NVIDIA's
+ * libraries do so as they start, whatever CUDA_VISIBLE_DEVICES says.
+ */
+void machine_open_all(void);
+
+/* True from the GPU's start until it has joined the fabric. */
+bool machine_is_registering(int gpu);
 
 /* SLICE is a MIG instance, from 1, or 0 for the whole GPU. */
 void machine_uuid(int gpu, int slice, char *out, size_t size);

@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * libnvidia-ml, as nvml.h describes it. Keys: gpus, model, driver, cuda, minor, serial, mig (its
- * number of instances), recovery, volatile_ecc, aggregate_ecc, sram_limit, remapped, remap_pending,
- * remap_failed, fabric_state, fabric_status, processes, nvlinks (how many of 18 are
- * up), nvlinks_asleep (how many of those), clock_reasons (in decimal), hot_ms and braked_ms (so
- * far), and cgroup (the only GPUs that the caller may use, as in 2,3; the driver numbers them from
- * 0). With OLD_DRIVER it lacks the newer calls.
+ * libnvidia-ml, which numbers the GPUs that it shows from 0. Keys: driver, cuda, minor, domain (of
+ * the PCI bus), serial, mig (its number of instances), recovery, volatile_ecc, aggregate_ecc,
+ * sram_limit, remapped, remap_pending, remap_failed, fabric_state, fabric_status, processes,
+ * nvlinks (how many are up), nvlinks_asleep (how many of those), clock_reasons (in decimal), and
+ * hot_ms and braked_ms (so far). With OLD_DRIVER it lacks the newer calls.
  */
 #include <nvml.h>
 #include <stdio.h>
@@ -60,10 +59,8 @@ static nvmlDevice_t handle_of(int gpu, int slice)
 
 static int gpu_in_sight(unsigned index)
 {
-	const char *allowed = machine_get(NO_GPU, "cgroup");
-
 	for (int gpu = 0; gpu < machine_gpus(); gpu++)
-		if ((!allowed || strchr(allowed, '0' + gpu)) && index-- == 0)
+		if (machine_shows(gpu) && index-- == 0)
 			return gpu;
 	return NO_GPU;
 }
@@ -71,6 +68,7 @@ static int gpu_in_sight(unsigned index)
 nvmlReturn_t nvmlInit_v2(void)
 {
 	ENTER(NO_GPU);
+	machine_open_all();
 	initialized = true;
 	return NVML_SUCCESS;
 }
@@ -89,12 +87,17 @@ const char *nvmlErrorString(nvmlReturn_t result)
 	}
 }
 
-nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned length)
+static const char *driver_version(void)
 {
 	const char *driver = machine_get(NO_GPU, "driver");
 
+	return driver ? driver : "580.65.06";
+}
+
+nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned length)
+{
 	ENTER_SYSTEM(NO_GPU);
-	return give_string(driver ? driver : "580.65.06", version, length);
+	return give_string(driver_version(), version, length);
 }
 
 nvmlReturn_t nvmlSystemGetCudaDriverVersion(int *version)
@@ -123,22 +126,19 @@ nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t *device)
 	return NVML_SUCCESS;
 }
 
-/* It is the lack of persistence mode that makes a GPU slow to open. */
 nvmlReturn_t nvmlDeviceGetPersistenceMode(nvmlDevice_t device, nvmlEnableState_t *mode)
 {
-	const char *opening;
-
 	ENTER_WHOLE();
-	opening = machine_get(device->gpu, "nvmlDeviceGetHandleByIndex_v2");
-	*mode = opening && strstr(opening, "sleep:") ? NVML_FEATURE_DISABLED : NVML_FEATURE_ENABLED;
+	*mode = machine_get(device->gpu, "open_ms") ? NVML_FEATURE_DISABLED : NVML_FEATURE_ENABLED;
 	return NVML_SUCCESS;
 }
 
 nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t *pci)
 {
 	ENTER_WHOLE();
-	*pci = (nvmlPciInfo_t){ .bus = 0x1a + (unsigned)device->gpu };
-	snprintf(pci->busId, sizeof(pci->busId), NVML_DEVICE_PCI_BUS_ID_FMT, 0, pci->bus, 0);
+	*pci = (nvmlPciInfo_t){ .domain = SETTING("domain"), .bus = 0x1a + (unsigned)device->gpu };
+	snprintf(pci->busId, sizeof(pci->busId), NVML_DEVICE_PCI_BUS_ID_FMT, pci->domain, pci->bus,
+		 0);
 	return NVML_SUCCESS;
 }
 
@@ -189,6 +189,8 @@ nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorTyp
 					 nvmlEccCounterType_t counter, unsigned long long *count)
 {
 	ENTER_WHOLE();
+	if (!machine_model(device->gpu)->has_ecc)
+		return NVML_ERROR_NOT_SUPPORTED;
 	if (type == NVML_MEMORY_ERROR_TYPE_CORRECTED)
 		*count = 1000;
 	else
@@ -201,6 +203,8 @@ nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorTyp
 nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned *current, unsigned *pending)
 {
 	ENTER_WHOLE();
+	if (!machine_model(device->gpu)->has_mig)
+		return NVML_ERROR_NOT_SUPPORTED;
 	*current = *pending = SETTING("mig") ? NVML_DEVICE_MIG_ENABLE : NVML_DEVICE_MIG_DISABLE;
 	return NVML_SUCCESS;
 }
@@ -224,22 +228,6 @@ nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned i
 	return NVML_SUCCESS;
 }
 
-#ifdef NVML_NVLINK_STATE_SLEEP
-static void give_link_state(nvmlDevice_t device, nvmlFieldValue_t *field)
-{
-	if (field->scopeId >= (machine_model(device->gpu)->major < 9 ? 12 : 18))
-		return;
-	field->nvmlReturn = NVML_SUCCESS;
-	field->valueType = NVML_VALUE_TYPE_UNSIGNED_INT;
-	if (field->scopeId >= machine_number(device->gpu, "nvlinks", 18))
-		field->value.uiVal = NVML_NVLINK_STATE_INACTIVE;
-	else if (field->scopeId < SETTING("nvlinks_asleep"))
-		field->value.uiVal = NVML_NVLINK_STATE_SLEEP;
-	else
-		field->value.uiVal = NVML_NVLINK_STATE_ACTIVE;
-}
-#endif
-
 nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device,
 						       unsigned long long *reasons)
 {
@@ -248,11 +236,58 @@ nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device,
 	return NVML_SUCCESS;
 }
 
-static inline void give_duration(unsigned long long ms, nvmlFieldValue_t *field)
+static bool driver_is_from(const char *release)
+{
+	return strverscmp(driver_version(), release) >= 0;
+}
+
+static void give_number(unsigned number, nvmlFieldValue_t *field)
+{
+	field->nvmlReturn = NVML_SUCCESS;
+	field->valueType = NVML_VALUE_TYPE_UNSIGNED_INT;
+	field->value.uiVal = number;
+}
+
+static void give_duration(unsigned long long ms, nvmlFieldValue_t *field)
 {
 	field->nvmlReturn = NVML_SUCCESS;
 	field->valueType = NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
 	field->value.ullVal = ms * 1000000;
+}
+
+static void give_link_state(nvmlDevice_t device, nvmlFieldValue_t *field)
+{
+	enum { INACTIVE, ACTIVE, ASLEEP };
+
+	if (field->scopeId >= machine_model(device->gpu)->links)
+		return;
+	if (field->scopeId >= machine_number(device->gpu, "nvlinks", 18) || SETTING("mig"))
+		give_number(INACTIVE, field);
+	else
+		give_number(field->scopeId < SETTING("nvlinks_asleep") ? ASLEEP : ACTIVE, field);
+}
+
+/* The ids are those of the driver's own release, whichever header a caller was built with. */
+static void give_field(nvmlDevice_t device, nvmlFieldValue_t *field)
+{
+	const unsigned id = field->fieldId, recovery = SETTING("recovery");
+	const unsigned heat = driver_is_from("580.82") ? 270 : 252;
+
+	if (id == 165)
+		give_link_state(device, field);
+	else if (id == 226 && driver_is_from("560"))
+		give_number(recovery == 1, field);
+	else if (id == 227 && driver_is_from("560"))
+		give_number(recovery == 4, field);
+	else if (id == 230 && driver_is_from("565") &&
+		 !machine_is(device->gpu, "recovery", "unsupported"))
+		give_number(recovery, field);
+	else if (id == heat && driver_is_from("575"))
+		give_duration(SETTING("hot_ms"), field);
+	else if (id == heat + 1 && driver_is_from("575"))
+		give_duration(SETTING("braked_ms"), field);
+	else if (id >= 251 && id <= 273 && driver_is_from("570"))
+		give_number(700, field); /* one of power smoothing's */
 }
 
 nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldValue_t *values)
@@ -262,24 +297,7 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldV
 		/* The value is undefined unless the field's own result is a success. */
 		field->nvmlReturn = NVML_ERROR_NOT_SUPPORTED;
 		field->value.uiVal = 1;
-#ifdef NVML_NVLINK_STATE_SLEEP
-		if (field->fieldId == NVML_FI_DEV_NVLINK_GET_STATE)
-			give_link_state(device, field);
-#endif
-#if defined(NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_THERM_SLOWDOWN) && !defined(OLD_DRIVER)
-		if (field->fieldId == NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_THERM_SLOWDOWN)
-			give_duration(SETTING("hot_ms"), field);
-		if (field->fieldId == NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN)
-			give_duration(SETTING("braked_ms"), field);
-#endif
-#ifdef NVML_FI_DEV_GET_GPU_RECOVERY_ACTION
-		if (field->fieldId != NVML_FI_DEV_GET_GPU_RECOVERY_ACTION ||
-		    machine_is(device->gpu, "recovery", "unsupported"))
-			continue;
-		field->nvmlReturn = NVML_SUCCESS;
-		field->valueType = NVML_VALUE_TYPE_UNSIGNED_INT;
-		field->value.uiVal = SETTING("recovery");
-#endif
+		give_field(device, field);
 	}
 	return NVML_SUCCESS;
 }
@@ -290,6 +308,8 @@ nvmlReturn_t nvmlDeviceGetSramEccErrorStatus(nvmlDevice_t device, nvmlEccSramErr
 	ENTER_WHOLE();
 	if (status->version != nvmlEccSramErrorStatus_v1)
 		return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+	if (!machine_model(device->gpu)->has_ecc || machine_model(device->gpu)->major < 8)
+		return NVML_ERROR_NOT_SUPPORTED;
 	status->bThresholdExceeded = SETTING("sram_limit");
 	return NVML_SUCCESS;
 }
@@ -299,7 +319,7 @@ nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned *corrected,
 				       unsigned *uncorrected, unsigned *pending, unsigned *failed)
 {
 	ENTER_WHOLE();
-	if (SETTING("mig"))
+	if (SETTING("mig") || machine_model(device->gpu)->major < 8)
 		return NVML_ERROR_NOT_SUPPORTED;
 	*corrected = *uncorrected = SETTING("remapped");
 	*pending = SETTING("remap_pending");
@@ -310,10 +330,12 @@ nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned *corrected,
 nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t *info)
 {
 	ENTER_WHOLE();
-	if (machine_model(device->gpu)->major < 9)
+	if (!machine_model(device->gpu)->has_fabric)
 		return NVML_ERROR_NOT_SUPPORTED;
 	info->state = (nvmlGpuFabricState_t)machine_number(device->gpu, "fabric_state",
 							   NVML_GPU_FABRIC_STATE_COMPLETED);
+	if (machine_is_registering(device->gpu))
+		info->state = NVML_GPU_FABRIC_STATE_IN_PROGRESS;
 	info->status = SETTING("fabric_status");
 	return NVML_SUCCESS;
 }

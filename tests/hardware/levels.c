@@ -72,6 +72,7 @@ static int run_stage(const struct trial *stage, struct gpu_check *check)
 int main(int argc, char **argv)
 {
 	struct gpu_settings settings = { .timeout_ms = 15000,
+					 .timeout_is_auto = true,
 					 .nccl_timeout_ms = 120000,
 					 .recheck_ms = 3600000,
 					 .state_dir = argv[1],

@@ -10,9 +10,10 @@
 #include "node/sysfs.h"
 
 #define INFORMATION_MAX 4096
+#define LIST "driver/nvidia/gpus/*"
 
 /* Lines of "Name: value". The UUID is question marks while the driver doesn't know it. */
-static bool read_entry(const char *path, struct gpu *gpu)
+static bool read_entry(const char *path, struct gpu *gpu, bool *is_excluded)
 {
 	struct span rest, line, name, value;
 	struct text content = { 0 };
@@ -28,26 +29,54 @@ static bool read_entry(const char *path, struct gpu *gpu)
 			snprintf(gpu->pci, sizeof(gpu->pci), "%.*s", SPAN_ARGS(value));
 		else if (span_is(name, "Device Minor"))
 			parse_number(value, 0, GPU_NUMBER_MAX, &minor, NULL);
+		else if (span_is(name, "GPU Excluded") || span_is(name, "Blacklisted"))
+			*is_excluded = span_is(value, "Yes");
 	}
 	text_free(&content);
 	gpu->minor = (unsigned)minor;
-	return gpu->pci[0] && minor <= GPU_NUMBER_MAX;
+	return *is_excluded || (gpu->pci[0] && minor <= GPU_NUMBER_MAX);
+}
+
+size_t inventory_count(const struct gpu_settings *settings)
+{
+	glob_t found = sysfs_find(settings->procfs, LIST);
+	const size_t count = found.gl_pathc;
+
+	globfree(&found);
+	return count;
+}
+
+bool inventory_has_other_vendor(const struct gpu_settings *settings)
+{
+	return sysfs_has(settings->sysfs, "class/kfd/*") ||
+	       sysfs_has(settings->sysfs, "class/accel/*");
+}
+
+/* access() asks the device cgroup too. The path goes through procfs so that one key moves both. */
+bool inventory_may_open(const struct gpu_settings *settings, const struct gpu *gpu)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/self/root/dev/nvidia%u", settings->procfs, gpu->minor);
+	return access(path, R_OK | W_OK) == 0;
 }
 
 void inventory_read(const struct gpu_settings *settings, struct inventory *out)
 {
-	glob_t found = sysfs_find(settings->procfs, "driver/nvidia/gpus/*/information");
+	glob_t found = sysfs_find(settings->procfs, LIST "/information");
 	bool whole = found.gl_pathc <= GPU_MAX;
 
 	memset(out, 0, sizeof(*out));
-	for (unsigned i = 0; whole && i < found.gl_pathc; i++) {
-		out->gpus[i].index = i;
-		whole = read_entry(found.gl_pathv[i], &out->gpus[i]);
+	for (size_t i = 0; whole && i < found.gl_pathc; i++) {
+		struct gpu gpu = { .index = (unsigned)out->count };
+		bool is_excluded = false;
+
+		whole = read_entry(found.gl_pathv[i], &gpu, &is_excluded);
+		if (!is_excluded)
+			out->gpus[out->count++] = gpu;
 	}
-	out->count = whole ? found.gl_pathc : 0;
-	out->partitioned = sysfs_has(settings->procfs, "driver/nvidia/capabilities/gpu*/mig/gi*");
-	out->other_vendor = sysfs_has(settings->sysfs, "class/kfd/*") ||
-			    sysfs_has(settings->sysfs, "class/accel/*");
+	if (!whole)
+		out->count = 0;
 	globfree(&found);
 }
 

@@ -10,10 +10,18 @@
 struct inventory {
 	size_t count;		  /* 0 if there is no list, or it is odd */
 	struct gpu gpus[GPU_MAX]; /* index, minor, pci and perhaps uuid, in the order of the bus */
-	bool partitioned;	  /* some GPU has MIG instances */
-	bool other_vendor;	  /* the node has accelerators that are not NVIDIA's */
 };
 
+/* The length of the list. Unlike reading it, this can't block in the driver. */
+size_t inventory_count(const struct gpu_settings *settings);
+
+/* True if the node has accelerators that are not NVIDIA's. */
+bool inventory_has_other_vendor(const struct gpu_settings *settings);
+
+/* False if the caller may not open the GPU's device file, as in a cgroup. It starts no GPU. */
+bool inventory_may_open(const struct gpu_settings *settings, const struct gpu *gpu);
+
+/* Leaves out the GPUs that the site has told the driver to exclude. */
 void inventory_read(const struct gpu_settings *settings, struct inventory *out);
 
 /* The entry with GPU's address or UUID, or NULL. */

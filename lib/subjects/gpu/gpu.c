@@ -9,6 +9,7 @@
 #include "subjects/tma/tma.h"
 
 #define OPTION_GPU "train-gpu"
+#define AUTO_TIMEOUT_MS 15000
 
 /* Far above the usual defaults of 64 KiB and 8 MiB, and far below what a site sets on purpose. */
 #define LOCKABLE_MIN ((uint64_t)1 << 30)
@@ -102,15 +103,26 @@ static int parse_deadline(struct span value, void *member, struct error *error)
 	return *(uint64_t *)member ? 0 : error_set(error, "a deadline cannot be 0");
 }
 
+/* `auto` leaves it at 0. */
+static int parse_timeout(struct span value, void *member, struct error *error)
+{
+	*(uint64_t *)member = 0;
+	return span_is(value, "auto") ? 0 : parse_deadline(value, member, error);
+}
+
 static int parse_drain_limit(struct span value, void *member, struct error *error)
 {
 	struct drain_limit *limit = member;
 
+	*limit = (struct drain_limit){ 0 };
+	if (span_is(value, "none"))
+		return 0;
 	limit->is_percentage = value.length && value.at[value.length - 1] == '%';
 	value.length -= limit->is_percentage;
 	if (parse_number(value, 1, limit->is_percentage ? 100 : COUNT_MAX, &limit->number, NULL) <
 	    0)
-		return error_set(error, "expected a number of nodes, or a percentage such as 5%%");
+		return error_set(error,
+				 "expected a number of nodes, a percentage such as 5%%, or none");
 	return 0;
 }
 
@@ -137,8 +149,9 @@ static const struct policy_key keys[] = {
 	{ { "gpu_fault", FIELD_CHOICE, AT(drain),
 	    .choices = (const char *const[]){ "report", "drain", NULL } },
 	  "report" },
-	{ { "gpu_drain_limit", FIELD_CUSTOM, AT(drain_limit), .parse = parse_drain_limit }, "" },
-	{ { "gpu_timeout", FIELD_CUSTOM, AT(timeout_ms), .parse = parse_deadline }, "15s" },
+	{ { "gpu_drain_limit", FIELD_CUSTOM, AT(drain_limit), .parse = parse_drain_limit },
+	  "none" },
+	{ { "gpu_timeout", FIELD_CUSTOM, AT(timeout_ms), .parse = parse_timeout }, "auto" },
 	{ { "nccl_timeout", FIELD_CUSTOM, AT(nccl_timeout_ms), .parse = parse_deadline }, "120s" },
 	{ { "gpu_recheck", FIELD_CUSTOM, AT(recheck_ms), .parse = parse_duration }, "6h" },
 	{ { "cuda_library", FIELD_STRING, AT(cuda_library) }, "", validate_library },
@@ -155,6 +168,9 @@ struct gpu_settings gpu_settings_of(const struct settings *settings)
 	struct gpu_settings out = { .state_dir = settings->state_dir };
 
 	settings_read(settings, keys, &out);
+	out.timeout_is_auto = !out.timeout_ms;
+	if (out.timeout_is_auto)
+		out.timeout_ms = AUTO_TIMEOUT_MS;
 	/* The policy may have said off, or named other libraries. */
 	if (settings->broken)
 		out.check = GPU_OFF;

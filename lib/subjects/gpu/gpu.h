@@ -45,7 +45,8 @@ struct gpu_settings {
 	uint64_t timeout_ms, nccl_timeout_ms, recheck_ms;
 	const char *cuda_library, *nvml_library, *nccl_library; /* NULL is the soname */
 	const char *state_dir, *sysfs, *procfs, *kernel_log;
-	unsigned cc; /* the policy's gpu_cc as VERSION_OF(); 0 if unknown */
+	unsigned cc;	      /* the policy's gpu_cc as VERSION_OF(); 0 if unknown */
+	bool timeout_is_auto; /* the time to start the node's GPUs comes on top of timeout_ms */
 };
 
 /* The first compute capability with a tensor memory accelerator. */

@@ -108,6 +108,11 @@ void gpu_finding_add(struct findings *out, enum gpu_rule rule, const char *node,
 	text_free(&line);
 }
 
+void gpu_blame_node(const char *node, struct findings *out)
+{
+	findings_hint(out, "this points to the node, which --exclude=%s avoids", node);
+}
+
 static bool are_alike(const struct gpu_sign *a, const struct gpu_sign *b)
 {
 	return a->symptom == b->symptom && a->repeated == b->repeated &&
@@ -300,13 +305,22 @@ static bool stops_job(const struct gpu_sign *sign, const struct gpu_needs *needs
 		(needs->tma && sign->symptom == GPU_TMA_FAILED));
 }
 
-static bool has_timed_out(const struct gpu_report *report)
+static bool is_time_out(const struct gpu_sign *sign)
 {
+	if (sign->symptom == GPU_KERNEL_HUNG || sign->symptom == GPU_FABRIC_DOWN)
+		return !sign->repeated;
+	return sign->symptom == GPU_TIMED_OUT || sign->symptom == GPU_FABRIC_STARTING;
+}
+
+/* Why a need that could not be verified stops no job, or NULL. */
+static const char *excuse_for_gap(const struct gpu_report *report)
+{
+	if (report->other_vendor && !report->count)
+		return "trainrig checks only NVIDIA's GPUs";
 	for (size_t i = 0; i < report->sign_count; i++)
-		if (report->signs[i].symptom == GPU_TIMED_OUT ||
-		    (report->signs[i].symptom == GPU_KERNEL_HUNG && !report->signs[i].repeated))
-			return true;
-	return false;
+		if (is_time_out(&report->signs[i]))
+			return TIME_OUT_CAVEAT;
+	return NULL;
 }
 
 /* Any need stops a job on a proven fault, so the one to suggest is one that every GPU meets. */
@@ -337,7 +351,10 @@ void gpu_judge_job(const struct gpu_facts *gpus, const char *node, const struct 
 			continue;
 		if (weight_of(sign) == GPU_ORDINARY && !(needs && is_gap(sign)))
 			continue;
-		out->basis.caveat = sign->symptom == GPU_TIMED_OUT ? TIME_OUT_CAVEAT : NULL;
+		if (is_gap(sign) && report->other_vendor && !report->count)
+			out->basis.caveat = excuse_for_gap(report);
+		else
+			out->basis.caveat = sign->symptom == GPU_TIMED_OUT ? TIME_OUT_CAVEAT : NULL;
 		if (tell_sign(report, sign, node,
 			      stops_job(sign, needs) ? LEVEL_REFUSE : LEVEL_WARN, out) &&
 		    gpu_sign_proves_fault(sign))
@@ -357,8 +374,7 @@ void gpu_judge_job(const struct gpu_facts *gpus, const char *node, const struct 
 	unverified = unverified_need(report, needs);
 	if (!unverified)
 		return;
-	if (has_timed_out(report))
-		out->basis.caveat = TIME_OUT_CAVEAT;
+	out->basis.caveat = excuse_for_gap(report);
 	findings_add_at(out, &gpu_rules[GPU_RULE_UNCHECKED], LEVEL_REFUSE,
 			"%s: the job's need '%s' could not be verified", node, unverified);
 }

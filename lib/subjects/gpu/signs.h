@@ -41,6 +41,9 @@ void gpu_judge_job(const struct gpu_facts *gpus, const char *node, const struct 
 void gpu_finding_add(struct findings *out, enum gpu_rule rule, const char *node,
 		     const struct gpu *gpu, const char *format, ...) PRINTF_LIKE(5, 6);
 
+/* Gives the finding that was just added the hint to avoid the node. */
+void gpu_blame_node(const char *node, struct findings *out);
+
 bool gpu_sign_proves_fault(const struct gpu_sign *sign);
 
 /* False if part of the check that was asked for could not be done. */

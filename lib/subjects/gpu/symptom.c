@@ -35,8 +35,9 @@ const struct gpu_symptom_row gpu_symptoms[GPU_SYMPTOM_COUNT] = {
 		"will replace a bad memory row at its next reset" },
 
 	[GPU_RECOVERY_ADVISED] = { GPU_RULE_RECOVERY, GPU_WARNING, "may need recovery" },
+	/* The probe itself waits for this one. */
 	[GPU_FABRIC_STARTING] = { GPU_RULE_FABRIC, GPU_WARNING,
-		"has not joined the fabric yet", true, STARTING },
+		"has not joined the fabric yet", true },
 	/* Some sites prohibit every GPU's use until their own Prolog= has run. */
 	[GPU_UNAVAILABLE] = { GPU_RULE_COMPUTE, GPU_WARNING,
 		"lets no process use it, though it is idle", true, EXITING },
