@@ -33,8 +33,9 @@ lib_libcore_la_SOURCES += \
 	lib/submit/gather.c \
 	lib/node/gpu_check.c lib/node/history.c lib/node/job_record.c lib/node/probe.c \
 	lib/node/prolog.c lib/node/select.c lib/node/state.c lib/node/step_gpus.c \
-	lib/node/failures.c lib/node/kernel_log.c lib/node/look_back.c \
+	lib/node/failures.c lib/node/kernel_log.c lib/node/gpu_recheck.c \
 	lib/node/controller.c lib/node/rdma.c lib/node/sysfs.c lib/node/task_code.c lib/node/directory.c \
+	lib/node/device/inventory.c lib/subjects/gpu/xids.c lib/subjects/gpu/xid_table.c \
 	lib/report/log.c lib/report/print.c
 
 lib_libcommand_la_SOURCES += \
@@ -65,7 +66,7 @@ endif
 if HAVE_CUDA
 lib_libcommand_la_SOURCES += \
 	lib/node/device/driver.c lib/node/device/exercise.c lib/node/device/kernels.c \
-	lib/node/device/inventory.c \
+	lib/node/device/nvml_health.c \
 	lib/node/device/library.c lib/node/device/nvml.c lib/node/device/tensor_map.c
 endif
 if HAVE_NCCL

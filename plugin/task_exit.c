@@ -3,8 +3,8 @@
 #include <sys/wait.h>
 
 #include "node/failures.h"
+#include "node/gpu_recheck.h"
 #include "node/kernel_log.h"
-#include "node/look_back.h"
 #include "plugin/plugin.h"
 #include "plugin/stepd.h"
 #include "report/log.h"
@@ -140,8 +140,7 @@ static void look_at_node(const struct plugin_args *args, const struct stepd *ste
 	policy_settings(&step->policy, NULL, &settings);
 	if (step->record.report)
 		job_record_read(settings.state_dir, job.allocation.node, job.job_id, &record, NULL);
-	look_back(args->helper, &step->policy, &job, record.report ? &record : &own,
-		  record.report != NULL, &verdict);
+	gpu_recheck(args->helper, &step->policy, &job, &record, &own, &verdict);
 	if (print_news(&verdict, &(struct audience){ 0 }, &message))
 		decision_log_now(&job, &step->policy, &verdict);
 	step_say(&message);

@@ -118,7 +118,8 @@ static void want_library(struct installation *out, const char *key, const char *
 static void take_settings(const struct settings *settings, void *data)
 {
 	const struct gpu_settings values = gpu_settings_of(settings), *gpu = &values;
-	uint64_t deadline = gpu->timeout_ms + (gpu->check == GPU_NCCL ? gpu->nccl_timeout_ms : 0);
+	uint64_t deadline =
+		gpu_check_limit_ms(gpu) + (gpu->check == GPU_NCCL ? gpu->nccl_timeout_ms : 0);
 	struct installation *out = data;
 
 	if (settings->mode == MODE_OFF || gpu->check == GPU_OFF || !out->conf_path)
