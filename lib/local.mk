@@ -36,6 +36,8 @@ lib_libcore_la_SOURCES += \
 	lib/node/failures.c lib/node/kernel_log.c lib/node/gpu_recheck.c \
 	lib/node/controller.c lib/node/rdma.c lib/node/sysfs.c lib/node/task_code.c lib/node/directory.c \
 	lib/node/device/inventory.c lib/subjects/gpu/xids.c lib/subjects/gpu/xid_table.c \
+	lib/node/net_probe.c lib/subjects/net/net.c lib/subjects/net/query.c \
+	lib/subjects/net/task_text.c lib/subjects/gpu/features.c \
 	lib/report/log.c lib/report/print.c
 
 lib_libcommand_la_SOURCES += \

@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* In each task's own process, as the user, just before it execs. */
+#include <slurm/slurm.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <sysexits.h>
 #include <unistd.h>
 
+#include "node/net_probe.h"
 #include "node/task_code.h"
 #include "plugin/hook_copy.h"
 #include "plugin/plugin.h"
@@ -12,6 +15,7 @@
 #include "report/print.h"
 #include "slurm/job_env.h"
 #include "subjects/hook/hook.h"
+#include "subjects/net/net.h"
 
 static void apply(spank_t spank, const struct env_changes *changes)
 {
@@ -47,20 +51,58 @@ static void look_for_hook(struct stepd *step)
 		hook_copy(temporary, hook, &step->job.reading.arena);
 }
 
-/* A job that gets no variable, or only figures, pays for none of this. */
-static void look_at_task(spank_t spank, struct stepd *step)
+static void read_shell_code(spank_t spank, struct stepd *step)
 {
 	struct text code = { 0 };
 	char **argv = NULL;
 	int argc;
 
-	if (!step->exports_foreign_names)
-		return;
 	spank_get_item(spank, S_JOB_ARGV, &argc, &argv);
 	task_code_read(argv, step->job.env, &code);
 	step->job.task.shell_code = arena_copy(&step->job.reading.arena, span_of(code.data));
 	text_free(&code);
-	look_for_hook(step);
+}
+
+/* One task speaks for its node. */
+static bool is_network_wanted(const struct stepd *step)
+{
+	struct settings settings;
+	const struct context context = evaluate_context(&step->job, &step->policy, &settings);
+
+	return env_count(step->job.env, "SLURM_LOCALID") == 0 && net_is_wanted(&context);
+}
+
+/* A heterogeneous job's list has only one component's nodes, so there OUT stays empty. */
+static void list_job_nodes(char *const *env, struct text *out)
+{
+	const char *list =
+		env_get(env, "SLURM_HET_SIZE") ? NULL : env_get(env, "SLURM_JOB_NODELIST");
+	/* The type changed in Slurm 23.11. */
+	__auto_type hosts = list ? slurm_hostlist_create(list) : NULL;
+
+	if (!hosts)
+		return;
+	for (char *node; (node = slurm_hostlist_shift(hosts)); free(node)) {
+		text_separate(out, ",");
+		text_add(out, node);
+	}
+	slurm_hostlist_destroy(hosts);
+}
+
+/* The master may be one that trainrig itself EXPORTS. False if there was nothing to look at. */
+static bool look_at_network(struct stepd *step, const struct env_changes *exports)
+{
+	struct net_facts *net = arena_take(&step->job.reading.arena, sizeof(*net));
+	struct text nodes = { 0 };
+
+	if (!net || !net_query_of(&step->job, exports, step->is_script, &net->query))
+		return false;
+	if (net->query.endpoint.is_c10d && net->query.is_first_node)
+		list_job_nodes(step->job.env, &nodes);
+	net_probe(net, step->job.env, nodes.failed ? NULL : nodes.data);
+	text_free(&nodes);
+	step->job.net = net;
+	return true;
 }
 
 /* A container's image may have brought variables that the step did not see. */
@@ -95,6 +137,7 @@ void task_begin(spank_t spank)
 {
 	struct stepd *step = &this_step;
 	struct verdict verdict;
+	bool checks_network;
 	char **env;
 
 	apply(spank, &step->passed_on);
@@ -109,8 +152,18 @@ void task_begin(spank_t spank)
 	step->job.workdir = env_get(env, "SLURM_SUBMIT_DIR");
 	step->job.task.first_node = step->first_node;
 	step->job.task.count = step->is_script ? 1 : env_count(env, "SLURM_STEP_NUM_TASKS");
-	look_at_task(spank, step);
+	/* A job that gets no variable, or only figures, and whose script is not read, pays for
+	 * neither. */
+	checks_network = is_network_wanted(step);
+	if (step->exports_foreign_names || checks_network)
+		read_shell_code(spank, step);
+	if (step->exports_foreign_names)
+		look_for_hook(step);
 	evaluate(&step->job, &step->policy, &verdict);
+	if (checks_network && look_at_network(step, &verdict.env)) {
+		verdict_free(&verdict);
+		evaluate(&step->job, &step->policy, &verdict);
+	}
 	tell(step, &verdict);
 	spank_unsetenv(spank, JOB_ENV_WARNINGS);
 	if (can_apply(&verdict.env))

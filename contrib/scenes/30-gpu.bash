@@ -13,6 +13,10 @@ scene "n2 has (simulated) A100s: a step that needs TMA ends on every node, and n
 fakes_play n2:model=a100
 show_refused srun -N3 --gpus-per-node=8 --train-gpu=tma sleep 600
 
+scene "A (simulated) GPU failed to start. NVIDIA's library leaves it out with no error"
+fakes_play gpus=2 1.start=failed
+show_refused trainrig gpu --policy="$POLICY"
+
 scene "A (simulated) GPU on n1 flips a bit: under gpu_fault = drain, the node is taken out"
 fakes_play n1:5.memory=wrong
 show_refused srun -w n1 --gpus-per-node=8 hostname

@@ -10,6 +10,7 @@
 #include "subjects/launch/launch.h"
 #include "subjects/layout/layout.h"
 #include "subjects/memory/memory.h"
+#include "subjects/net/net.h"
 #include "subjects/profile/profile.h"
 #include "subjects/rendezvous/rendezvous.h"
 #include "subjects/tma/tma.h"
@@ -27,6 +28,7 @@ const struct subject *const subjects[] = {
 	&tma_subject,
 	&gpu_subject,
 	&rendezvous_subject,
+	&net_subject,
 	&apptainer_subject, /* last, since it repeats what the others export */
 	NULL,
 };

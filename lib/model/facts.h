@@ -5,7 +5,9 @@
 #include <sys/types.h>
 
 #include "model/aftermath.h"
+#include "model/gpu_features.h"
 #include "model/gpu_report.h"
+#include "model/network.h"
 #include "model/options.h"
 #include "model/reading.h"
 #include "model/resources.h"
@@ -90,13 +92,15 @@ struct facts {
 	bool unseen_header; /* the job counts as heterogeneous only because its script could not be
 			       seen */
 	struct reading reading;
-	uint64_t gpu_memory; /* from --gpu-memory, in place of the policy's; else 0 */
+	uint64_t gpu_memory;   /* from --gpu-memory, in place of the policy's; else 0 */
+	unsigned gpu_features; /* that its trainers use: a set of BIT(enum gpu_feature) */
 
 	struct allocation allocation;
 	struct gpu_facts gpus;
 	struct task task;
 	struct hook_facts hook;
 	struct aftermath aftermath;
+	const struct net_facts *net; /* NULL if nothing was looked at */
 };
 
 static inline bool facts_on_node(const struct facts *facts)

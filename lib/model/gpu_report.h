@@ -90,7 +90,7 @@ struct gpu {
 
 	/* Only in the probe that read them. */
 	unsigned links; /* to other GPUs, that work */
-	bool links_known, clocks_known;
+	bool links_known, clocks_known, recovery_known;
 	bool has_fabric; /* it registers with NVLink switches */
 };
 

@@ -43,6 +43,7 @@ void job_env_read_config(char *const *env, struct facts *facts)
 	uint64_t numbers[FIGURE_COUNT] = { 0 };
 	struct config config = { 0 };
 
+	facts->gpu_features |= (unsigned)env_count(env, JOB_ENV_GPU_FEATURES);
 	if (!list || !options_get(&facts->options, "train-config") ||
 	    figures_parse(list, BATCH_FIGURES | MODEL_FIGURES | MEMORY_FIGURES, numbers, NULL) < 0)
 		return;
@@ -57,6 +58,8 @@ void job_env_write(const struct facts *facts, struct env_changes *out)
 	struct value values[FIGURE_COUNT];
 	uint64_t numbers[FIGURE_COUNT];
 
+	if (facts->gpu_features)
+		env_set(out, JOB_ENV_GPU_FEATURES, "%u", facts->gpu_features);
 	if (!facts->options.count)
 		return;
 	request_encode(&facts->request, &request);
@@ -87,6 +90,7 @@ void job_env_clear(char *const *env, struct env_changes *out)
 	}
 	env_unset(out, JOB_ENV_REQUEST);
 	env_unset(out, JOB_ENV_CONFIG);
+	env_unset(out, JOB_ENV_GPU_FEATURES);
 	env_unset(out, JOB_ENV_SHOWN);
 	env_unset(out, JOB_ENV_WARNINGS);
 	job_env_read_options(env, &options);

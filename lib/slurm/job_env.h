@@ -13,6 +13,7 @@
 #define JOB_ENV_OPTION JOB_ENV_PREFIX "_SLURM_SPANK_OPTION_trainrig_"
 #define JOB_ENV_REQUEST JOB_ENV_PREFIX "TRAINRIG_SHAPE"
 #define JOB_ENV_CONFIG JOB_ENV_PREFIX "TRAINRIG_CONFIG"
+#define JOB_ENV_GPU_FEATURES JOB_ENV_PREFIX "TRAINRIG_GPU_FEATURES"
 #define JOB_ENV_SHOWN JOB_ENV_PREFIX "TRAINRIG_TOLD" /* the warnings that the user has seen */
 
 /* The lines that sbatch printed, with tabs between them, to be repeated in the job's log. */
@@ -24,10 +25,10 @@ struct quoted job_env_option_name(const char *option);
 /* Adds the options in ENV that OPTIONS doesn't have yet. */
 void job_env_read_options(char *const *env, struct options *options);
 
-/* Adds the figures that were read from the job's --train-config files at submit. */
+/* Adds what was read at submit: the GPU features, and the figures of --train-config files. */
 void job_env_read_config(char *const *env, struct facts *facts);
 
-/* Sets the request and the config figures of a job that has options. */
+/* Sets the GPU features, and for a job that has options its request and config figures. */
 void job_env_write(const struct facts *facts, struct env_changes *out);
 
 /* For a new job submitted from inside another: unsets what trainrig gave that one. */

@@ -63,6 +63,10 @@ load_kernels_on() {
 	expect_output "remembered  remembered"
 	expect_line "all-reduce: passed"
 	expect_line "GPU 7 at 0000:21:00.0: the kernel's list agrees; persistence on; PCIe x16 in a slot of x16; 18 NVLinks; clock reasons read"
+	expect_line "driver 580.65.06; the kernel lists 8 GPUs, of which 0 are excluded; no other vendor"
+	expect_count 8 "  device file: may be opened"
+	expect_count 8 "  recovery action: read"
+	expect_count 8 "  NVLink fabric: joined"
 	expect_count 8 "  ms of hardware slowdown: 0"
 	expect_line "$(grep -c rules=cuda "$top/tests/cases/tma.tsv") cases, 0 disagreements"
 }

@@ -214,6 +214,22 @@ expect_step_ended_by_n2() {
 	done
 }
 
+@test "a trainer's features warn once of an old GPU, by the policy's gpu_cc or else on the node" {
+	# The job stands in for the client, which sets this from what it read.
+	step='SLURM_SPANK_TRAINRIG_GPU_FEATURES=5 srun echo the job ran'
+	run batch -w n1 --gres=gpu:1 --wrap "$step"
+	[ "$output" = "the job ran" ]
+	fakes_play model=t4
+	run batch -w n1 --gres=gpu:1 --wrap "$step"
+	expect_status 0
+	expect_count 2 "[gpu.feature]"
+	expect_output "has compute capability 7.5, but the trainer's bf16 needs 8.0; ask for newer GPUs, or use fp16"
+	gpu_policy "gpu_cc = 7.5"
+	run batch -w n1 --gres=gpu:1 --wrap "$step"
+	expect_count 2 "[gpu.feature]"
+	expect_output "the trainer's FlashAttention needs compute capability 8.0, but the site's GPUs"
+}
+
 @test "a job on AMD's GPUs runs, whatever it needs" {
 	gpu_policy "gpu_fault = drain" "refuse = gpu.unchecked" "nvml_library = $fakes/absent.so"
 	fakes_play gpus=0

@@ -63,6 +63,9 @@ static int run_stage(const struct trial *stage, struct gpu_check *check)
 	if (stage->target_s > 0)
 		printf(" (the target of %.1f s on an H100 is %s)", stage->target_s,
 		       seconds <= stage->target_s ? "met" : "missed");
+	if (report->gpus[0].persistence == GPU_PERSISTENCE_OFF)
+		printf("; with no persistence mode, every level should take about as long as the "
+		       "first");
 	putchar('\n');
 	status = show(report, check->node);
 	free(report);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "node/job_record.h"
+#include "slurm/job_env.h"
 #include "subjects/gpu/signs.h"
 
 static struct gpu_report report, copy;
@@ -116,6 +117,71 @@ TEST(gpu_cc_refuses_only_what_it_rules_out)
 		verdict_free(&verdict);
 		policy_close(&site);
 	}
+}
+
+/* The messages for a job with these FEATURES, under a [site] with these KEYS. */
+static const char *judged_features(struct facts job, unsigned features, const char *keys)
+{
+	static char result[1024];
+	struct text messages = { 0 };
+	struct verdict verdict;
+	struct policy site;
+	char text[128];
+
+	snprintf(text, sizeof(text), "[site]\n%s\n", keys);
+	assert_int_equal(policy_parse(&policy_schema, "p", span_of(text), &site), 0);
+	job.gpu_features = features;
+	job_add_words(&job, "--gres=gpu:2");
+	evaluate(&job, &site, &verdict);
+	for (size_t i = 0; i < verdict.findings.count; i++) {
+		assert_string_equal(verdict.findings.items[i].rule->id, "gpu.feature");
+		assert_int_equal(verdict.findings.items[i].level, LEVEL_WARN);
+		text_printf(&messages, "%s\n", verdict.findings.items[i].message);
+	}
+	snprintf(result, sizeof(result), "%s", text_string(&messages));
+	text_free(&messages);
+	verdict_free(&verdict);
+	policy_close(&site);
+	facts_free(&job);
+	return result;
+}
+
+TEST(a_trainers_features_warn_on_an_old_gpu)
+{
+	const struct facts submit = { STAGE_SUBMIT };
+	const struct facts step = { STAGE_STEP, .allocation.node = "n1", .gpus = { &report } };
+	const unsigned all = BIT(GPU_FEATURE_COUNT) - 1;
+
+	assert_string_equal(judged_features(submit, BIT(GPU_FEATURE_TF32),
+					    "gpu_cc = 7.5\nrefuse = gpu.feature"),
+			    "the trainer's tf32 needs compute capability 8.0, but the site's GPUs "
+			    "for this job have 7.5\n");
+	assert_string_equal(judged_features(submit, all, "gpu_cc = 8.0"), "");
+	assert_string_equal(judged_features(submit, all, ""), "");
+	assert_string_equal(judged_features(submit, 0, "gpu_cc = 7.0"), "");
+	play_h100s(2, GPU_PASSIVE);
+	assert_string_equal(judged_features(step, all, ""), "");
+	report.gpus[1].cc = VERSION_OF(7, 0);
+	assert_contains(
+		judged_features(step, all, ""),
+		"GPU 1 (GPU-1) has compute capability 7.0, but the trainer's bf16 needs 8.0");
+	assert_contains(judged_features(step, all, ""), "FlashAttention");
+}
+
+TEST(features_travel_with_a_job_that_has_no_options)
+{
+	struct facts sent = { .gpu_features = BIT(GPU_FEATURE_FLASH_ATTENTION) }, got = { 0 };
+	struct env_changes changes = { 0 };
+	char variable[80];
+
+	job_env_write(&sent, &changes);
+	snprintf(variable, sizeof(variable), JOB_ENV_GPU_FEATURES "=%s",
+		 env_changes_value(&changes, JOB_ENV_GPU_FEATURES));
+	job_env_read_config((char *[]){ variable, NULL }, &got);
+	assert_int_equal(got.gpu_features, sent.gpu_features);
+	job_env_clear((char *[]){ variable, NULL }, &changes);
+	assert_null(env_changes_value(&changes, JOB_ENV_GPU_FEATURES));
+	env_changes_free(&changes);
 }
 
 TEST(needs_are_minimums)
@@ -288,6 +354,8 @@ int main(void)
 		cmocka_unit_test(needs_are_read),
 		cmocka_unit_test(bad_needs_are_named),
 		cmocka_unit_test(gpu_cc_refuses_only_what_it_rules_out),
+		cmocka_unit_test(a_trainers_features_warn_on_an_old_gpu),
+		cmocka_unit_test(features_travel_with_a_job_that_has_no_options),
 		cmocka_unit_test(needs_are_minimums),
 		cmocka_unit_test(a_gap_fails_only_the_need_that_it_hides),
 		cmocka_unit_test(a_shared_gpu_is_judged_by_its_compute_capability),

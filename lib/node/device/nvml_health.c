@@ -155,6 +155,8 @@ static void read_fields(struct nvml_session *at, nvmlDevice_t device, struct gpu
 	for (unsigned i = 0; i < NVML_NVLINK_MAX_LINKS; i++)
 		links[i] = (nvmlFieldValue_t){ .fieldId = FIELD_LINK_STATE, .scopeId = i };
 	ask_for_fields(at, device, fields);
+	gpu->recovery_known = fields[ACTION].nvmlReturn == NVML_SUCCESS ||
+			      fields[RESET].nvmlReturn == NVML_SUCCESS;
 	if (recovery_value(at, &fields[RESET]))
 		take_recovery(at, ACTION_RESET);
 	else if (recovery_value(at, &fields[DRAIN]))

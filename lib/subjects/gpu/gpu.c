@@ -5,6 +5,7 @@
 
 #include "base/keyval.h"
 #include "subjects/gpu/events.h"
+#include "subjects/gpu/features.h"
 #include "subjects/gpu/signs.h"
 #include "subjects/tma/tma.h"
 
@@ -253,6 +254,8 @@ static void check(const struct context *context, struct verdict *out)
 		gpu_judge_events(facts, &out->findings);
 	else if (facts->gpus.report)
 		gpu_judge_node(facts, settings.drain && settings.check != GPU_OFF, &out->findings);
+	if (BIT(facts->stage) & JOB_STAGES && !context->size.no_gpus && !facts->gpus.none)
+		gpu_judge_features(facts, settings.cc, &out->findings);
 }
 
 const struct subject gpu_subject = { JOB_STAGES | STAGE(PROLOG) | STAGE(INSPECT) | END_STAGES,
