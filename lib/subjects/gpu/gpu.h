@@ -11,6 +11,7 @@ enum gpu_rule {
 	GPU_RULE_CAPABILITY,
 	GPU_RULE_MEMORY,
 	GPU_RULE_VERSION,
+	GPU_RULE_FEATURE,
 	GPU_RULE_LOST,
 	GPU_RULE_RECOVERY,
 	GPU_RULE_ECC,
@@ -45,7 +46,8 @@ struct gpu_settings {
 	uint64_t timeout_ms, nccl_timeout_ms, recheck_ms;
 	const char *cuda_library, *nvml_library, *nccl_library; /* NULL is the soname */
 	const char *state_dir, *sysfs, *procfs, *kernel_log;
-	unsigned cc; /* the policy's gpu_cc as VERSION_OF(); 0 if unknown */
+	unsigned cc;	      /* the policy's gpu_cc as VERSION_OF(); 0 if unknown */
+	bool timeout_is_auto; /* the time to start the node's GPUs comes on top of timeout_ms */
 };
 
 /* The first compute capability with a tensor memory accelerator. */
