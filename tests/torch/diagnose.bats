@@ -39,7 +39,7 @@ under_torchrun() { # PYTHON HOW
 	expect_count 2 "trainrig: "
 	expect_output "$(place raises): rank 2 on n2 failed first, in fail(): RuntimeError: mat1 and mat2"
 	expect_output "3 other ranks: 3 only followed, by losing a peer [diagnose.others]"
-	[ -z "$(ls trainrig-traces)" ]
+	[ "$(ls -A)" = kmsg ]
 }
 
 @test "an error that the script catches, or that a child of it has, is no failure" {
@@ -114,7 +114,7 @@ under_torchrun() { # PYTHON HOW
 	show='import os, torch; print(*(os.environ.get(f"TORCH_{n}_TEMP_FILE") for n in ("FR_DUMP", "NCCL_DEBUG_INFO")))'
 	run batch --train-diagnose --train-check=off --wrap "$OLDEST -c '$show'; srun $NEWEST -c '$show'
 		TORCH_NCCL_DEBUG_INFO_TEMP_FILE=mine $NEWEST -c '$show'"
-	path=$PWD/trainrig-traces/$(cat job.id)
+	path=$PWD/trainrig-$(cat job.id)
 	expect_line "$path.batch.flight_ $path.batch.flight_"
 	expect_line "$path.0.flight_ None"
 	expect_line "None mine"
