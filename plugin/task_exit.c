@@ -12,7 +12,7 @@
 
 static struct failure describe_end(spank_t spank, const struct stepd *step, int status)
 {
-	struct failure end = { WIFSIGNALED(status) ? FAILURE_SIGNAL : FAILURE_STATUS, WITNESS_SLURM,
+	struct failure end = { WIFSIGNALED(status) ? FAILURE_SIGNAL : FAILURE_STATUS, BY_SLURM,
 			       .node = step->job.allocation.node, .has_rank = !step->is_script };
 	struct timespec now;
 

@@ -3,13 +3,13 @@
 
 static const char *const kind_names[] = { "exception", "lost-peer", "signal",
 					  "status",    "oom-kill",  NULL };
-static const char *const witness_names[] = { "self", "child", "launcher", "slurm", NULL };
+static const char *const reporter_names[] = { "self", "child", "launcher", "slurm", NULL };
 
 #define SHORTAGE(name, kind) #name, FIELD_##kind, MEMBER(struct failure, shortage.name)
 
 const struct field failure_fields[] = {
 	{ FIELD(struct failure, kind, CHOICE), .choices = kind_names },
-	{ FIELD(struct failure, witness, CHOICE), .choices = witness_names },
+	{ FIELD(struct failure, reported_by, CHOICE), .choices = reporter_names },
 	{ FIELD(struct failure, time_ms, NUMBER), .max = INT64_MAX },
 	{ FIELD(struct failure, node, STRING) },
 	{ FIELD(struct failure, local_task, NUMBER) },

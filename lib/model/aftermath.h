@@ -35,11 +35,11 @@ enum failure_kind {
 };
 
 /* Who saw it. */
-enum witness {
-	WITNESS_SELF,	  /* the Python that failed */
-	WITNESS_CHILD,	  /* the same, but a rank started it, and may have expected it to fail */
-	WITNESS_LAUNCHER, /* the Python that started the process */
-	WITNESS_SLURM,	  /* slurmstepd, of a whole task */
+enum reporter {
+	BY_SELF,     /* the Python that failed */
+	BY_CHILD,    /* the same, but a rank started it, and may have expected it to fail */
+	BY_LAUNCHER, /* the Python that started the process */
+	BY_SLURM,    /* slurmstepd, of a whole task */
 };
 
 /* The figures of PyTorch's out-of-memory error, in bytes. */
@@ -55,12 +55,12 @@ struct gpu_shortage {
 /* One process's end. The hook writes most of them, so any string may be NULL, or hold anything. */
 struct failure {
 	enum failure_kind kind;
-	enum witness witness;
+	enum reporter reported_by;
 	uint64_t time_ms; /* by its node's clock */
 	const char *node;
 	unsigned local_task; /* with `node`, this names its task */
 	bool has_rank;
-	unsigned rank;	/* for WITNESS_SLURM, the task's number in its step */
+	unsigned rank;	/* for BY_SLURM, the task's number in its step */
 	unsigned world; /* 0 if unknown */
 	unsigned pid;	/* for a data loader's dead worker, that worker's */
 	unsigned number;

@@ -37,8 +37,8 @@ void failures_describe(const struct facts *job, const struct failure *end,
 	record_write_named(FAILURE_RECORD, failure_fields, end, out);
 	for (const struct oom_kill *kill = kills->kills; kill < kills->kills + kills->kill_count;
 	     kill++) {
-		const struct failure victim = { FAILURE_OOM_KILL, WITNESS_SLURM, end->time_ms,
-						end->node, .pid = (unsigned)kill->pid };
+		const struct failure victim = { FAILURE_OOM_KILL, BY_SLURM, end->time_ms, end->node,
+						.pid = (unsigned)kill->pid };
 
 		if (kill->pid == end->pid || can_be_of(kill, job, !end->has_rank))
 			record_write_named(FAILURE_RECORD, failure_fields, &victim, out);

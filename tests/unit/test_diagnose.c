@@ -13,26 +13,23 @@
 /* Task N has rank N, and runs on n1. */
 #define RAISED(task, time, text)                                                                   \
 	{                                                                                          \
-		FAILURE_EXCEPTION, WITNESS_SELF, time, "n1", task, true, task, 3,                  \
-			.exception = (text)                                                        \
+		FAILURE_EXCEPTION, BY_SELF, time, "n1", task, true, task, 3, .exception = (text)   \
 	}
 #define LOST(task, time)                                                                           \
 	{                                                                                          \
-		FAILURE_LOST_PEER, WITNESS_SELF, time, "n1", task, true, task, 3,                  \
-			.exception = "gone"                                                        \
+		FAILURE_LOST_PEER, BY_SELF, time, "n1", task, true, task, 3, .exception = "gone"   \
 	}
 #define ENDED(task, time, kind, number)                                                            \
 	{                                                                                          \
-		FAILURE_##kind, WITNESS_SLURM, time, "n1", task, true, task, 3, 100 + (task),      \
-			number                                                                     \
+		FAILURE_##kind, BY_SLURM, time, "n1", task, true, task, 3, 100 + (task), number    \
 	}
 #define KILL(node, victim)                                                                         \
 	{                                                                                          \
-		FAILURE_OOM_KILL, WITNESS_SLURM, 0, node, .pid = (victim)                          \
+		FAILURE_OOM_KILL, BY_SLURM, 0, node, .pid = (victim)                               \
 	}
 
 /* What is printed, which must not depend on the order of the records. */
-static const char *story_of(struct failure *failures, size_t count)
+static const char *explanation_of(struct failure *failures, size_t count)
 {
 	static char first[2000];
 	uint64_t seed = 1;
@@ -58,85 +55,85 @@ static const char *story_of(struct failure *failures, size_t count)
 	return first;
 }
 
-#define STORY(...)                                                                                 \
-	story_of((struct failure[]){ __VA_ARGS__ },                                                \
-		 sizeof((struct failure[]){ __VA_ARGS__ }) / sizeof(struct failure))
+#define EXPLAIN(...)                                                                               \
+	explanation_of((struct failure[]){ __VA_ARGS__ },                                          \
+		       sizeof((struct failure[]){ __VA_ARGS__ }) / sizeof(struct failure))
 
 TEST(an_own_error_beats_a_lost_peer_whatever_the_clocks_say)
 {
-	const char *story = STORY(LOST(0, 10), ENDED(0, 20, STATUS, 1), RAISED(1, 900, "late"),
-				  ENDED(1, 950, STATUS, 1), ENDED(2, 990, SIGNAL, SIGKILL));
+	const char *said = EXPLAIN(LOST(0, 10), ENDED(0, 20, STATUS, 1), RAISED(1, 900, "late"),
+				   ENDED(1, 950, STATUS, 1), ENDED(2, 990, SIGNAL, SIGKILL));
 
-	assert_contains(story, "rank 1 on n1 failed first: late");
-	assert_contains(story, "2 other ranks: 1 only followed, by losing a peer, 1 left no error");
+	assert_contains(said, "rank 1 on n1 failed first: late");
+	assert_contains(said, "2 other ranks: 1 only followed, by losing a peer, 1 left no error");
 }
 
 TEST(of_several_own_errors_the_earliest_is_named)
 {
-	const char *story =
-		STORY(RAISED(0, 30, "a"), RAISED(1, 10, "a"), RAISED(2, 20, "b"),
-		      ENDED(0, 40, STATUS, 1), ENDED(1, 60, STATUS, 1), ENDED(2, 50, STATUS, 1));
+	const char *said =
+		EXPLAIN(RAISED(0, 30, "a"), RAISED(1, 10, "a"), RAISED(2, 20, "b"),
+			ENDED(0, 40, STATUS, 1), ENDED(1, 60, STATUS, 1), ENDED(2, 50, STATUS, 1));
 
-	assert_contains(story, "rank 1 on n1 failed first");
-	assert_contains(story, "1 failed in the same way, 1 failed in another way");
+	assert_contains(said, "rank 1 on n1 failed first");
+	assert_contains(said, "1 failed in the same way, 1 failed in another way");
 }
 
 TEST(an_error_that_the_task_outlived_is_not_the_cause)
 {
-	assert_string_equal(STORY(RAISED(0, 10, "harmless")), "");
-	assert_contains(
-		STORY(RAISED(0, 10, "harmless"), RAISED(0, 500, "fatal"), ENDED(0, 600, STATUS, 1)),
-		"failed first: fatal");
+	assert_string_equal(EXPLAIN(RAISED(0, 10, "harmless")), "");
+	assert_contains(EXPLAIN(RAISED(0, 10, "harmless"), RAISED(0, 500, "fatal"),
+				ENDED(0, 600, STATUS, 1)),
+			"failed first: fatal");
 }
 
 TEST(a_childs_error_explains_a_status_but_not_a_signal)
 {
-	const struct failure child = { FAILURE_EXCEPTION, WITNESS_CHILD, 5, "n1",
-				       .exception = "inner" };
+	const struct failure child = { FAILURE_EXCEPTION, BY_CHILD, 5, "n1", .exception = "inner" };
 
-	assert_contains(STORY(child, ENDED(0, 10, STATUS, 1)), "failed first: inner");
-	assert_contains(STORY(child, ENDED(0, 10, SIGNAL, SIGSEGV)), "killed by signal 11");
+	assert_contains(EXPLAIN(child, ENDED(0, 10, STATUS, 1)), "failed first: inner");
+	assert_contains(EXPLAIN(child, ENDED(0, 10, SIGNAL, SIGSEGV)), "killed by signal 11");
 }
 
 TEST(a_cancelled_step_is_quiet_unless_a_rank_had_failed_before)
 {
 	assert_string_equal(
-		STORY(ENDED(0, 10, SIGNAL, SIGTERM), LOST(1, 9), ENDED(1, 30, STATUS, 1)), "");
-	assert_string_equal(STORY(ENDED(0, 10, SIGNAL, SIGKILL), ENDED(1, 11, SIGNAL, SIGKILL)),
+		EXPLAIN(ENDED(0, 10, SIGNAL, SIGTERM), LOST(1, 9), ENDED(1, 30, STATUS, 1)), "");
+	assert_string_equal(EXPLAIN(ENDED(0, 10, SIGNAL, SIGKILL), ENDED(1, 11, SIGNAL, SIGKILL)),
 			    "");
 	assert_string_equal(
-		STORY(ENDED(0, 10, STATUS, 143), RAISED(1, 20, "x"), ENDED(1, 30, STATUS, 1)), "");
-	assert_contains(STORY(RAISED(1, 5, "hung"), ENDED(0, 10, SIGNAL, SIGTERM),
-			      ENDED(1, 11, SIGNAL, SIGTERM)),
+		EXPLAIN(ENDED(0, 10, STATUS, 143), RAISED(1, 20, "x"), ENDED(1, 30, STATUS, 1)),
+		"");
+	assert_contains(EXPLAIN(RAISED(1, 5, "hung"), ENDED(0, 10, SIGNAL, SIGTERM),
+				ENDED(1, 11, SIGNAL, SIGTERM)),
 			"rank 1 on n1 failed first: hung");
 }
 
 TEST(a_kill_is_for_memory_only_on_the_kernels_word)
 {
-	assert_contains(STORY(ENDED(0, 10, SIGNAL, SIGKILL), KILL("n1", 100)), "host memory");
-	assert_contains(STORY(ENDED(0, 10, STATUS, 137), KILL("n1", 7)), "host memory");
-	assert_null(strstr(STORY(ENDED(0, 10, STATUS, 137), KILL("n2", 100)), "host memory"));
-	assert_null(strstr(STORY(ENDED(0, 10, STATUS, 1), KILL("n1", 7)), "host memory"));
-	assert_contains(STORY(ENDED(0, 10, SIGNAL, SIGKILL), LOST(1, 9), ENDED(1, 30, STATUS, 1)),
+	assert_contains(EXPLAIN(ENDED(0, 10, SIGNAL, SIGKILL), KILL("n1", 100)), "host memory");
+	assert_contains(EXPLAIN(ENDED(0, 10, STATUS, 137), KILL("n1", 7)), "host memory");
+	assert_null(strstr(EXPLAIN(ENDED(0, 10, STATUS, 137), KILL("n2", 100)), "host memory"));
+	assert_null(strstr(EXPLAIN(ENDED(0, 10, STATUS, 1), KILL("n1", 7)), "host memory"));
+	assert_contains(EXPLAIN(ENDED(0, 10, SIGNAL, SIGKILL), LOST(1, 9), ENDED(1, 30, STATUS, 1)),
 			"task 0 on n1 failed first: it was killed by signal 9");
 }
 
-static const char *story_of_shortage(uint64_t asked, uint64_t unused)
+static const char *explanation_of_shortage(uint64_t asked, uint64_t unused)
 {
 	struct failure raised = RAISED(0, 1, "OutOfMemoryError");
 
 	raised.shortage = (struct gpu_shortage){
 		asked, 0, 80 * GIB, GIB / 8, 79 * GIB - unused, unused, .snapshot = "a.pickle"
 	};
-	return STORY(raised, ENDED(0, 2, STATUS, 1));
+	return EXPLAIN(raised, ENDED(0, 2, STATUS, 1));
 }
 
 TEST(fragmentation_needs_enough_unused_memory_to_matter)
 {
-	assert_contains(story_of_shortage(2 * GIB, 2 * GIB), "this is fragmentation");
-	assert_contains(story_of_shortage(3 * GIB, 2 * GIB), "this is not fragmentation");
-	assert_contains(story_of_shortage(GIB / 4, GIB / 2), "this is not fragmentation");
-	assert_contains(story_of_shortage(GIB, GIB), "snapshot is a.pickle");
+	assert_contains(explanation_of_shortage(2 * GIB, 2 * GIB), "this is fragmentation");
+	assert_contains(explanation_of_shortage(3 * GIB, 2 * GIB), "this is not fragmentation");
+	assert_contains(explanation_of_shortage(GIB / 4, GIB / 2), "this is not fragmentation");
+	assert_contains(explanation_of_shortage(GIB, GIB), "snapshot is a.pickle");
 }
 
 TEST(the_kernel_log_is_read_from_its_mark_on)

@@ -16,16 +16,16 @@ enum weight {
 };
 
 /* One process, by the best record of it. */
-struct suspect {
+struct candidate {
 	const struct failure *failure, *task;
 	enum weight weight;
 };
 
-struct inquiry {
+struct analysis {
 	const struct failure **sorted; /* the kills, then the others by task and rank */
 	size_t kill_count, count;
-	struct suspect *suspects;
-	size_t suspect_count;
+	struct candidate *candidates;
+	size_t candidate_count;
 	const struct failure *first_end;  /* of any task */
 	const struct failure *first_loss; /* of a peer; may be NULL */
 };
@@ -67,9 +67,9 @@ static uint64_t rank_key(const struct failure *failure)
 /* Lower is better. A child's error explains its rank's exit status, but not a signal. */
 static unsigned preference(const struct failure *failure)
 {
-	if (failure->witness == WITNESS_SELF)
+	if (failure->reported_by == BY_SELF)
 		return 0;
-	if (failure->witness == WITNESS_CHILD)
+	if (failure->reported_by == BY_CHILD)
 		return 2;
 	return failure_signal(failure) ? 1 : 3;
 }
@@ -82,7 +82,7 @@ static int compare_failures(const void *left, const void *right)
 	const int orders[] = {
 		compare_numbers(a->kind != FAILURE_OOM_KILL, b->kind != FAILURE_OOM_KILL),
 		compare_tasks(a, b),
-		compare_numbers(a->witness != WITNESS_SLURM, b->witness != WITNESS_SLURM),
+		compare_numbers(a->reported_by != BY_SLURM, b->reported_by != BY_SLURM),
 		compare_numbers(rank_key(a), rank_key(b)),
 		compare_numbers(preference(a), preference(b)),
 		compare_numbers(b->time_ms, a->time_ms),
@@ -94,113 +94,116 @@ static int compare_failures(const void *left, const void *right)
 	return 0;
 }
 
-/* Adds the suspects of the task whose end is at AT. Returns where the next task's records start. */
-static size_t take_task(struct inquiry *inquiry, size_t at)
+/* Adds the candidates of the task whose end is at AT. Returns where the next task's records start.
+ */
+static size_t take_task(struct analysis *analysis, size_t at)
 {
-	const struct failure *task = inquiry->sorted[at], *last = NULL;
+	const struct failure *task = analysis->sorted[at], *last = NULL;
 	const bool was_killed = failure_signal(task) != 0;
 
-	for (at++; at < inquiry->count && !compare_tasks(inquiry->sorted[at], task); at++) {
-		const struct failure *failure = inquiry->sorted[at];
+	for (at++; at < analysis->count && !compare_tasks(analysis->sorted[at], task); at++) {
+		const struct failure *failure = analysis->sorted[at];
 
-		if (failure->witness == WITNESS_SLURM ||
+		if (failure->reported_by == BY_SLURM ||
 		    (last && rank_key(last) == rank_key(failure)) ||
-		    (failure->witness == WITNESS_CHILD && was_killed))
+		    (failure->reported_by == BY_CHILD && was_killed))
 			continue;
-		inquiry->suspects[inquiry->suspect_count++] = (struct suspect){ failure, task };
+		analysis->candidates[analysis->candidate_count++] =
+			(struct candidate){ failure, task };
 		last = failure;
 	}
 	if (!last)
-		inquiry->suspects[inquiry->suspect_count++] = (struct suspect){ task, task };
-	if (!inquiry->first_end || task->time_ms < inquiry->first_end->time_ms)
-		inquiry->first_end = task;
+		analysis->candidates[analysis->candidate_count++] =
+			(struct candidate){ task, task };
+	if (!analysis->first_end || task->time_ms < analysis->first_end->time_ms)
+		analysis->first_end = task;
 	return at;
 }
 
 /* A wrapper or a container may hide the victim's id, so a kill on the same node is enough. */
-static bool was_killed_for_memory(const struct inquiry *inquiry, const struct failure *failure)
+static bool was_killed_for_memory(const struct analysis *analysis, const struct failure *failure)
 {
 	const bool is_worker = failure->kind == FAILURE_EXCEPTION && failure->number == SIGKILL;
 	bool on_its_node = false;
 
 	if (!is_worker && failure_signal(failure) != SIGKILL)
 		return false;
-	for (size_t i = 0; i < inquiry->kill_count; i++) {
-		if (!streq(inquiry->sorted[i]->node, failure->node))
+	for (size_t i = 0; i < analysis->kill_count; i++) {
+		if (!streq(analysis->sorted[i]->node, failure->node))
 			continue;
-		if (inquiry->sorted[i]->pid == failure->pid)
+		if (analysis->sorted[i]->pid == failure->pid)
 			return true;
 		on_its_node = true;
 	}
 	/* But Slurm knows its own tasks' ids, and kills the others once one has failed. */
 	return on_its_node &&
-	       !(failure->witness == WITNESS_SLURM && failure->kind == FAILURE_SIGNAL);
+	       !(failure->reported_by == BY_SLURM && failure->kind == FAILURE_SIGNAL);
 }
 
 /* Slurm and launchers kill the ranks that are left, and NCCL aborts those that wait too long. */
-static bool comes_too_late(const struct inquiry *inquiry, const struct failure *failure)
+static bool comes_too_late(const struct analysis *analysis, const struct failure *failure)
 {
-	if (failure->witness == WITNESS_SLURM)
-		return failure != inquiry->first_end;
-	return inquiry->first_loss &&
-	       failure->time_ms > inquiry->first_loss->time_ms + LAUNCHER_LAG_MS;
+	if (failure->reported_by == BY_SLURM)
+		return failure != analysis->first_end;
+	return analysis->first_loss &&
+	       failure->time_ms > analysis->first_loss->time_ms + LAUNCHER_LAG_MS;
 }
 
-static enum weight weigh(const struct inquiry *inquiry, const struct failure *failure)
+static enum weight weigh(const struct analysis *analysis, const struct failure *failure)
 {
 	const unsigned signal = failure_signal(failure);
 
 	if (failure->kind == FAILURE_LOST_PEER)
 		return WEIGHT_PEER;
-	if (failure->kind == FAILURE_EXCEPTION || was_killed_for_memory(inquiry, failure))
+	if (failure->kind == FAILURE_EXCEPTION || was_killed_for_memory(analysis, failure))
 		return WEIGHT_OWN;
 	if (signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE)
 		return WEIGHT_OWN;
-	if (is_request_to_stop(signal) || (signal && comes_too_late(inquiry, failure)))
+	if (is_request_to_stop(signal) || (signal && comes_too_late(analysis, failure)))
 		return WEIGHT_STOPPED;
 	return WEIGHT_UNCLEAR;
 }
 
-static const struct suspect *find_first(struct inquiry *inquiry)
+static const struct candidate *find_first(struct analysis *analysis)
 {
-	struct suspect *const end = inquiry->suspects + inquiry->suspect_count;
-	const struct suspect *first = NULL;
+	struct candidate *const end = analysis->candidates + analysis->candidate_count;
+	const struct candidate *first = NULL;
 
-	for (const struct suspect *suspect = inquiry->suspects; suspect < end; suspect++)
-		if (suspect->failure->kind == FAILURE_LOST_PEER &&
-		    (!inquiry->first_loss ||
-		     suspect->failure->time_ms < inquiry->first_loss->time_ms))
-			inquiry->first_loss = suspect->failure;
-	for (struct suspect *suspect = inquiry->suspects; suspect < end; suspect++) {
-		suspect->weight = weigh(inquiry, suspect->failure);
-		if (!first || suspect->weight < first->weight ||
-		    (suspect->weight == first->weight &&
-		     suspect->failure->time_ms < first->failure->time_ms))
-			first = suspect;
+	for (const struct candidate *candidate = analysis->candidates; candidate < end; candidate++)
+		if (candidate->failure->kind == FAILURE_LOST_PEER &&
+		    (!analysis->first_loss ||
+		     candidate->failure->time_ms < analysis->first_loss->time_ms))
+			analysis->first_loss = candidate->failure;
+	for (struct candidate *candidate = analysis->candidates; candidate < end; candidate++) {
+		candidate->weight = weigh(analysis, candidate->failure);
+		if (!first || candidate->weight < first->weight ||
+		    (candidate->weight == first->weight &&
+		     candidate->failure->time_ms < first->failure->time_ms))
+			first = candidate;
 	}
 	return first;
 }
 
 /* scancel and a time limit reach every task at once, and whatever fails then is no news. */
-static bool was_cancelled(const struct inquiry *inquiry, const struct suspect *first)
+static bool was_cancelled(const struct analysis *analysis, const struct candidate *first)
 {
 	const struct failure *failure = first->failure;
 
 	if (first->weight == WEIGHT_STOPPED)
 		return true;
-	if (first->weight == WEIGHT_OWN && failure->time_ms <= inquiry->first_end->time_ms)
+	if (first->weight == WEIGHT_OWN && failure->time_ms <= analysis->first_end->time_ms)
 		return false;
-	if (is_request_to_stop(failure_signal(inquiry->first_end)))
+	if (is_request_to_stop(failure_signal(analysis->first_end)))
 		return true;
-	return first->weight == WEIGHT_UNCLEAR && failure->witness == WITNESS_SLURM &&
-	       failure_signal(failure) == SIGKILL && !inquiry->first_loss;
+	return first->weight == WEIGHT_UNCLEAR && failure->reported_by == BY_SLURM &&
+	       failure_signal(failure) == SIGKILL && !analysis->first_loss;
 }
 
 /* A script mostly passes on the status of a step that has spoken for itself. */
-static bool is_bare_script(const struct inquiry *inquiry, const struct failure *failure)
+static bool is_bare_script(const struct analysis *analysis, const struct failure *failure)
 {
-	return failure->witness == WITNESS_SLURM && !failure->has_rank &&
-	       !was_killed_for_memory(inquiry, failure);
+	return failure->reported_by == BY_SLURM && !failure->has_rank &&
+	       !was_killed_for_memory(analysis, failure);
 }
 
 static bool are_alike(const struct failure *a, const struct failure *b)
@@ -211,21 +214,21 @@ static bool are_alike(const struct failure *a, const struct failure *b)
 		       : streq(a->exception, b->exception);
 }
 
-static void count_others(const struct inquiry *inquiry, const struct suspect *first,
+static void count_others(const struct analysis *analysis, const struct candidate *first,
 			 struct cause *out)
 {
 	uint64_t ranks = 0, seen = 0;
 
-	for (size_t i = 0; i < inquiry->suspect_count; i++) {
-		const struct suspect *suspect = &inquiry->suspects[i];
-		const struct failure *failure = suspect->failure;
+	for (size_t i = 0; i < analysis->candidate_count; i++) {
+		const struct candidate *candidate = &analysis->candidates[i];
+		const struct failure *failure = candidate->failure;
 
-		if (failure->witness != WITNESS_SLURM && failure->world > ranks)
+		if (failure->reported_by != BY_SLURM && failure->world > ranks)
 			ranks = failure->world;
-		if (suspect == first || !failure->has_rank || suspect->weight == WEIGHT_STOPPED)
+		if (candidate == first || !failure->has_rank || candidate->weight == WEIGHT_STOPPED)
 			continue;
 		seen++;
-		if (suspect->weight == WEIGHT_PEER)
+		if (candidate->weight == WEIGHT_PEER)
 			out->followed++;
 		else if (are_alike(failure, first->failure))
 			out->alike++;
@@ -242,32 +245,33 @@ static void count_others(const struct inquiry *inquiry, const struct suspect *fi
 bool cause_find(const struct aftermath *aftermath, struct cause *out)
 {
 	const size_t room = aftermath->failure_count + 1;
-	struct inquiry inquiry = { calloc(room, sizeof(const struct failure *)),
-				   .suspects = calloc(room, sizeof(struct suspect)) };
-	const struct suspect *first = NULL;
+	struct analysis analysis = { calloc(room, sizeof(const struct failure *)),
+				     .candidates = calloc(room, sizeof(struct candidate)) };
+	const struct candidate *first = NULL;
 
 	*out = (struct cause){ 0 };
-	if (inquiry.sorted && inquiry.suspects) {
+	if (analysis.sorted && analysis.candidates) {
 		for (size_t i = 0; i < aftermath->failure_count; i++) {
 			if (!aftermath->failures[i].node)
 				continue;
-			inquiry.sorted[inquiry.count++] = &aftermath->failures[i];
-			inquiry.kill_count += aftermath->failures[i].kind == FAILURE_OOM_KILL;
+			analysis.sorted[analysis.count++] = &aftermath->failures[i];
+			analysis.kill_count += aftermath->failures[i].kind == FAILURE_OOM_KILL;
 		}
-		qsort(inquiry.sorted, inquiry.count, sizeof(const struct failure *),
+		qsort(analysis.sorted, analysis.count, sizeof(const struct failure *),
 		      compare_failures);
 		/* What went wrong in a task that then succeeded is no failure. */
-		for (size_t at = inquiry.kill_count; at < inquiry.count;)
-			at = inquiry.sorted[at]->witness == WITNESS_SLURM ? take_task(&inquiry, at)
+		for (size_t at = analysis.kill_count; at < analysis.count;)
+			at = analysis.sorted[at]->reported_by == BY_SLURM ? take_task(&analysis, at)
 									  : at + 1;
-		first = find_first(&inquiry);
+		first = find_first(&analysis);
 	}
-	if (first && !was_cancelled(&inquiry, first) && !is_bare_script(&inquiry, first->failure)) {
+	if (first && !was_cancelled(&analysis, first) &&
+	    !is_bare_script(&analysis, first->failure)) {
 		*out = (struct cause){ first->failure, first->task,
-				       was_killed_for_memory(&inquiry, first->failure) };
-		count_others(&inquiry, first, out);
+				       was_killed_for_memory(&analysis, first->failure) };
+		count_others(&analysis, first, out);
 	}
-	free(inquiry.sorted);
-	free(inquiry.suspects);
+	free(analysis.sorted);
+	free(analysis.candidates);
 	return out->first != NULL;
 }

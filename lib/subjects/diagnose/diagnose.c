@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "subjects/diagnose/cause.h"
-#include "subjects/diagnose/story.h"
+#include "subjects/diagnose/explain.h"
 #include "subjects/hook/hook.h"
 #include "subjects/profile/profile.h"
 #include "subjects/shell_code.h"
@@ -136,7 +136,7 @@ static void check(const struct context *context, struct verdict *out)
 
 	if (facts->stage == STAGE_EXIT) {
 		if (cause_find(&facts->aftermath, &cause))
-			story_tell(&facts->aftermath, &cause, &out->findings);
+			explain_cause(&facts->aftermath, &cause, &out->findings);
 		return;
 	}
 	out->hook.diagnoses = is_on(context);

@@ -22,7 +22,7 @@ class Record(NamedTuple):
     """Each field is named as in failure_fields, in lib/model/aftermath.c."""
 
     kind: str
-    witness: str
+    reported_by: str
     time_ms: int
     node: str
     local_task: int
@@ -62,7 +62,7 @@ def _tell_torchrun(error: BaseException) -> None:
 
 def _end_of_child(base: Record, code: int) -> Record:
     kind = "signal" if code < 0 else "status"
-    return base._replace(kind=kind, witness="launcher", number=abs(code) % 256)
+    return base._replace(kind=kind, reported_by="launcher", number=abs(code) % 256)
 
 
 def _launchers_records(error: Any, base: Record) -> list[Record] | None:

@@ -5,4 +5,5 @@
 #include "model/findings.h"
 #include "subjects/diagnose/cause.h"
 
-void story_tell(const struct aftermath *aftermath, const struct cause *cause, struct findings *out);
+void explain_cause(const struct aftermath *aftermath, const struct cause *cause,
+		   struct findings *out);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "subjects/diagnose/story.h"
+#include "subjects/diagnose/explain.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -13,7 +13,7 @@ static void name_process(const struct cause *cause, struct text *out)
 {
 	const struct failure *first = cause->first;
 
-	if (first->has_rank && first->witness != WITNESS_SLURM)
+	if (first->has_rank && first->reported_by != BY_SLURM)
 		text_printf(out, "rank %u", first->rank);
 	else if (cause->task->has_rank)
 		text_printf(out, "task %u", cause->task->rank);
@@ -42,7 +42,7 @@ static void describe_end(const struct cause *cause, struct text *out)
 		text_printf(out, ": it exited with status %u", first->number);
 }
 
-static void tell_first(const struct cause *cause, struct findings *out)
+static void explain_first(const struct cause *cause, struct findings *out)
 {
 	const struct failure *first = cause->first;
 	struct text line = { 0 };
@@ -58,7 +58,7 @@ static void tell_first(const struct cause *cause, struct findings *out)
 	text_free(&line);
 }
 
-static void tell_host_memory(const struct cause *cause, struct findings *out)
+static void explain_host_memory(const struct cause *cause, struct findings *out)
 {
 	const bool is_worker = cause->first->kind == FAILURE_EXCEPTION;
 
@@ -87,7 +87,7 @@ static bool is_fragmented(const struct gpu_shortage *shortage)
 	       shortage->free < shortage->asked && shortage->unused >= shortage->capacity / 100;
 }
 
-static void tell_gpu_memory(const struct gpu_shortage *shortage, struct findings *out)
+static void explain_gpu_memory(const struct gpu_shortage *shortage, struct findings *out)
 {
 	const struct rule *rule = &diagnose_rules[RULE_DIAGNOSE_GPU_MEMORY];
 
@@ -122,7 +122,7 @@ static void add_count(struct text *list, uint64_t count, const char *words)
 	text_printf(list, "%" PRIu64 " %s", count, words);
 }
 
-static void tell_others(const struct cause *cause, struct findings *out)
+static void explain_others(const struct cause *cause, struct findings *out)
 {
 	const char *unit = cause->counts_ranks ? "rank" : "task";
 	struct text list = { 0 };
@@ -137,7 +137,7 @@ static void tell_others(const struct cause *cause, struct findings *out)
 	text_free(&list);
 }
 
-static void tell_flight(const struct aftermath *aftermath, struct findings *out)
+static void explain_flight(const struct aftermath *aftermath, struct findings *out)
 {
 	const char *prefix = aftermath->flight_prefix, *slash = strrchr(prefix, '/');
 
@@ -150,15 +150,16 @@ static void tell_flight(const struct aftermath *aftermath, struct findings *out)
 			      (int)(slash - prefix), prefix, slash + 1);
 }
 
-void story_tell(const struct aftermath *aftermath, const struct cause *cause, struct findings *out)
+void explain_cause(const struct aftermath *aftermath, const struct cause *cause,
+		   struct findings *out)
 {
-	tell_first(cause, out);
+	explain_first(cause, out);
 	if (cause->for_host_memory)
-		tell_host_memory(cause, out);
+		explain_host_memory(cause, out);
 	if (cause->first->shortage.asked)
-		tell_gpu_memory(&cause->first->shortage, out);
+		explain_gpu_memory(&cause->first->shortage, out);
 	if (cause->others)
-		tell_others(cause, out);
+		explain_others(cause, out);
 	if (aftermath->flight_dumps)
-		tell_flight(aftermath, out);
+		explain_flight(aftermath, out);
 }
