@@ -24,7 +24,7 @@ lib_libcore_la_SOURCES += \
 	lib/subjects/tma/tma.c \
 	lib/subjects/memory/floor.c lib/subjects/memory/memory.c lib/subjects/memory/sum.c \
 	lib/model/aftermath.c lib/subjects/gpu/events.c lib/subjects/diagnose/cause.c \
-	lib/subjects/diagnose/diagnose.c lib/subjects/diagnose/story.c \
+	lib/subjects/diagnose/diagnose.c lib/subjects/diagnose/explain.c \
 	lib/subjects/hook/hook.c lib/subjects/hook/python_path.c lib/subjects/shell_code.c \
 	lib/subjects/apptainer/apptainer.c \
 	lib/subjects/launch/knobs.c lib/subjects/launch/launch_rules.c \
