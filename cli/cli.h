@@ -39,11 +39,16 @@ int lint_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);
 int report_main(int argc, char **argv);
 int trace_main(int argc, char **argv);
+int status_main(int argc, char **argv);
+int profile_main(int argc, char **argv);
 int gpu_probe_main(int argc, char **argv);
 int sum_failures_main(int argc, char **argv);
 int leave_failures_main(int argc, char **argv);
 int read_config_main(int argc, char **argv);
 int read_script_main(int argc, char **argv);
+
+/* Becomes `trainrig trace PATH`, in the FORMAT "text" or "json". It returns only on failure. */
+int trace_print(const char *format, const char *path);
 
 /* VERDICT is healthy, warn, faulty or unchecked. */
 void gpu_format_table(const struct gpu_report *report, const char *node, struct text *out);

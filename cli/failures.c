@@ -10,111 +10,26 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/record.h"
 #include "cli/cli.h"
 #include "engine/evaluate.h"
+#include "node/failure_files.h"
 #include "node/failures.h"
-#include "report/print.h"
+#include "report/diagnosis.h"
+#include "subjects/diagnose/cause.h"
 #include "subjects/diagnose/diagnose.h"
 
 #define RECORD_FILE_MAX (1 << 20)
-
-/* The clocks of nodes and file servers differ a little. A requeue takes longer than this. */
-#define CLOCK_SLACK_S 60
-
-struct gathering {
-	struct failure *failures;
-	size_t count, room;
-	uint64_t since;
-	struct arena arena;
-};
-
-static bool is_recent(const struct gathering *gathering, uint64_t seconds)
-{
-	return seconds + CLOCK_SLACK_S >= gathering->since;
-}
-
-static void take_records(struct span rest, struct gathering *out)
-{
-	struct span kind, body;
-
-	while (record_next(&rest, &kind, &body)) {
-		struct failure failure = { 0 };
-
-		if (!span_is(kind, FAILURE_RECORD) ||
-		    record_read_named(body, failure_fields, &failure, &out->arena) < 0 ||
-		    !is_recent(out, failure.time_ms / 1000))
-			continue;
-		if (out->count == out->room) {
-			const size_t room = out->room * 2 + 64;
-			struct failure *larger = realloc(out->failures, room * sizeof(*larger));
-
-			if (!larger)
-				return;
-			out->failures = larger;
-			out->room = room;
-		}
-		out->failures[out->count++] = failure;
-	}
-}
 
 static int is_record(const struct dirent *entry)
 {
 	return streq(strrchr(entry->d_name, '.'), DIAGNOSE_RECORD);
 }
 
-/* A Python that is killed while it writes a record leaves a draft. */
-static int is_record_or_draft(const struct dirent *entry)
-{
-	return strstr(entry->d_name, DIAGNOSE_RECORD) != NULL;
-}
-
-/* Others may be able to write beside it, so it must be the user's own, and no link. */
-static bool enter_directory(const char *path)
-{
-	const int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	struct stat info;
-	const bool entered =
-		fd >= 0 && fstat(fd, &info) == 0 && info.st_uid == geteuid() && fchdir(fd) == 0;
-
-	if (fd >= 0) {
-		close(fd);
-		errno = EPERM;
-	}
-	return entered;
-}
-
-/* Reads the records under PREFIX into OUT, or for NULL removes them. */
-static void visit_records(const char *prefix, struct gathering *out)
-{
-	struct text directory = { 0 };
-	struct dirent **entries = NULL;
-	int count = 0;
-
-	text_printf(&directory, "%s" DIAGNOSE_FAILURES, prefix);
-	if (enter_directory(text_string(&directory)))
-		count = scandir(".", &entries, out ? is_record : is_record_or_draft, NULL);
-	for (int i = 0; i < count; i++) {
-		struct text content = { 0 };
-
-		if (!out)
-			unlink(entries[i]->d_name);
-		else if (file_read(entries[i]->d_name, RECORD_FILE_MAX, &content, NULL) == 0)
-			take_records(span_of(text_string(&content)), out);
-		text_free(&content);
-		free(entries[i]);
-	}
-	if (!out && chdir("/") == 0)
-		rmdir(text_string(&directory));
-	free(entries);
-	text_free(&directory);
-}
-
-static size_t count_dumps(const char *prefix, struct gathering *gathering)
+static size_t count_dumps(const char *prefix, struct failure_list *list)
 {
 	const char *slash = strrchr(prefix, '/');
 	DIR *listing =
-		slash ? opendir(arena_copy(&gathering->arena,
+		slash ? opendir(arena_copy(&list->arena,
 					   (struct span){ prefix, (size_t)(slash + 1 - prefix) }))
 		      : NULL;
 	const struct dirent *entry;
@@ -126,7 +41,7 @@ static size_t count_dumps(const char *prefix, struct gathering *gathering)
 	while ((entry = readdir(listing)))
 		count += after_prefix(entry->d_name, slash + 1) &&
 			 fstatat(dirfd(listing), entry->d_name, &info, 0) == 0 &&
-			 is_recent(gathering, (uint64_t)info.st_mtime);
+			 failure_list_is_recent(list, (uint64_t)info.st_mtime);
 	closedir(listing);
 	return count;
 }
@@ -135,37 +50,37 @@ int sum_failures_main(int argc, char **argv)
 {
 	enum { POLICY = 1, SINCE, PREFIXES };
 	struct facts facts = { STAGE_EXIT };
-	struct gathering gathering = { 0 };
+	struct failure_list list = { 0 };
 	struct text message = { 0 };
 	struct verdict verdict;
 	struct policy policy;
 
 	if (argc <= PREFIXES ||
-	    parse_number(span_of(argv[SINCE]), 0, INT64_MAX, &gathering.since, NULL) < 0)
+	    parse_number(span_of(argv[SINCE]), 0, INT64_MAX, &list.since, NULL) < 0)
 		return cli_fail(FAILURES_COMMAND " is trainrig's own helper; use --train-diagnose");
 	policy_open(&policy_schema, nonempty(argv[POLICY]), POLICY_TRUSTED, &policy);
 	facts.user = policy_identify(&policy, getuid());
 	for (int i = PREFIXES; i < argc; i++)
-		visit_records(argv[i], &gathering);
-	facts.aftermath.failures = gathering.failures;
-	facts.aftermath.failure_count = gathering.count;
+		failure_list_read(&list, argv[i]);
+	facts.aftermath.failures = list.items;
+	facts.aftermath.failure_count = list.count;
+	facts.aftermath.roll = &list.last_seen;
 	facts.aftermath.flight_prefix =
-		arena_printf(&gathering.arena, "%s" DIAGNOSE_FLIGHT, argv[PREFIXES]);
-	facts.aftermath.flight_dumps = count_dumps(facts.aftermath.flight_prefix, &gathering);
+		arena_printf(&list.arena, "%s" DIAGNOSE_FLIGHT, argv[PREFIXES]);
+	facts.aftermath.flight_dumps = count_dumps(facts.aftermath.flight_prefix, &list);
 
 	evaluate(&facts, &policy, &verdict);
-	print_verdict(&verdict, &message);
+	print_diagnosis(&verdict, &message);
 	/* Before the slow part, which the caller's deadline may cut short. */
 	fputs(text_string(&message), stdout);
 	fflush(stdout);
 	for (int i = PREFIXES; i < argc; i++)
-		visit_records(argv[i], NULL);
+		failures_remove(argv[i]);
 
 	text_free(&message);
 	verdict_free(&verdict);
 	policy_close(&policy);
-	free(gathering.failures);
-	arena_release(&gathering.arena, (struct arena){ 0 });
+	failure_list_free(&list);
 	return EXIT_ACCEPTED;
 }
 
@@ -174,9 +89,12 @@ static int store(const char *prefix, const char *name, const char *records, stru
 {
 	const char *directory = arena_printf(arena, "%s" DIAGNOSE_FAILURES, prefix);
 
-	if ((mkdir(directory, 0700) == 0 || errno == EEXIST) && enter_directory(directory) &&
-	    file_replace(name, records, strlen(records), 0600, NULL) == 0)
-		return 0;
+	/* A watcher that withdraws its question removes the directory if that is empty. */
+	for (int tries = 0; tries == 0 || (tries < 3 && errno == ENOENT); tries++)
+		if (failures_make_directory(prefix) == 0 &&
+		    file_replace(arena_printf(arena, "%s/%s", directory, name), records,
+				 strlen(records), 0600, NULL) == 0)
+			return 0;
 	printf("%s (%s)", directory, strerror(errno));
 	rmdir(directory);
 	return -1;
@@ -204,6 +122,22 @@ static int move_records(const char *from, const char *to, struct arena *arena)
 	return result;
 }
 
+/* If every task has succeeded, the records leave the node only if there is something to say. */
+static bool is_worth_moving(const char *prefix)
+{
+	struct failure_list list = { 0 };
+	struct cause cause;
+	bool is_worth;
+
+	failure_list_read(&list, prefix);
+	is_worth = cause_find(&(struct aftermath){ .failures = list.items,
+						   .failure_count = list.count },
+			      &cause) ||
+		   cause.was_cancelled;
+	failure_list_free(&list);
+	return is_worth;
+}
+
 int leave_failures_main(int argc, char **argv)
 {
 	enum { RECORDS = 1, FIRST, THEN };
@@ -217,7 +151,7 @@ int leave_failures_main(int argc, char **argv)
 	name = arena_printf(&arena, "task-%016" PRIx64 DIAGNOSE_RECORD,
 			    hash_bytes(argv[RECORDS], strlen(argv[RECORDS])));
 	result = store(argv[FIRST], name, argv[RECORDS], &arena);
-	if (result == 0 && argv[THEN])
+	if (result == 0 && argv[THEN] && is_worth_moving(argv[FIRST]))
 		result = move_records(argv[FIRST], argv[THEN], &arena);
 	arena_release(&arena, (struct arena){ 0 });
 	return result == 0 ? EXIT_ACCEPTED : EXIT_TROUBLE;

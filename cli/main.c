@@ -23,6 +23,8 @@ static const struct subcommand {
 	{ "doctor", doctor_main, "check this machine's installation, and say how to fix it" },
 	{ "report", report_main, "sum up the decision log" },
 	{ "trace", trace_main, "say why the steps of a PyTorch trace are slow" },
+	{ "status", status_main, "show a running job's step, and where its ranks are" },
+	{ "profile", profile_main, "record a few steps of a running job, and sum them up" },
 	{ PROBE_COMMAND, gpu_probe_main },
 	{ FAILURES_COMMAND, sum_failures_main },
 	{ FAILURES_LEAVE_COMMAND, leave_failures_main },

@@ -26,6 +26,14 @@ static const char start_report[] = "import sys\n"
 				   "from trainrig.report import main\n"
 				   "sys.exit(main(*sys.argv[2:]))\n";
 
+int trace_print(const char *format, const char *path)
+{
+	/* The flags keep out the user's Python settings and packages, and write no bytecode. */
+	execlp("python3", "python3", "-BIS", "-c", start_report, HOOK_INSTALLED, format, path,
+	       (char *)NULL);
+	return cli_fail("cannot run python3, which 'trainrig trace' needs: %s", strerror(errno));
+}
+
 int trace_main(int argc, char **argv)
 {
 	const char *format = "text";
@@ -41,8 +49,5 @@ int trace_main(int argc, char **argv)
 	}
 	if (optind != argc - 1)
 		return cli_fail("give one trace or directory; see 'trainrig trace --help'");
-	/* The flags keep out the user's Python settings and packages, and write no bytecode. */
-	execlp("python3", "python3", "-BIS", "-c", start_report, HOOK_INSTALLED, format,
-	       argv[optind], (char *)NULL);
-	return cli_fail("cannot run python3, which 'trainrig trace' needs: %s", strerror(errno));
+	return trace_print(format, argv[optind]);
 }

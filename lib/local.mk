@@ -35,6 +35,9 @@ lib_libcore_la_SOURCES += \
 	lib/node/prolog.c lib/node/select.c lib/node/state.c lib/node/step_gpus.c \
 	lib/node/failures.c lib/node/kernel_log.c lib/node/look_back.c \
 	lib/node/controller.c lib/node/rdma.c lib/node/sysfs.c lib/node/task_code.c lib/node/directory.c \
+	lib/model/progress.c lib/subjects/diagnose/describe.c lib/subjects/diagnose/groups.c \
+	lib/subjects/diagnose/stall.c lib/node/failure_files.c lib/report/diagnosis.c \
+	lib/watch/proc.c lib/watch/question.c lib/watch/ranks.c lib/watch/spy.c lib/watch/watcher.c \
 	lib/report/log.c lib/report/print.c
 
 lib_libcommand_la_SOURCES += \

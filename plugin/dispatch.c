@@ -142,6 +142,7 @@ int slurm_spank_task_init(spank_t spank, int argc, char **argv)
 {
 	(void)argc, (void)argv;
 	task_begin(spank);
+	watch_start(spank);
 	return 0;
 }
 

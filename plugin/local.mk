@@ -3,7 +3,7 @@ spank_LTLIBRARIES = plugin/spank_trainrig.la
 plugin_spank_trainrig_la_SOURCES = \
 	plugin/abort.c plugin/client.c plugin/cmdline.c plugin/dispatch.c plugin/hetjob.c \
 	plugin/hook_copy.c plugin/stepd.c plugin/submit.c plugin/task.c plugin/task_exit.c \
-	plugin/srun_exit.c
+	plugin/srun_exit.c plugin/watch.c
 plugin_spank_trainrig_la_LIBADD = lib/libcore.la -ldl
 plugin_spank_trainrig_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -shared -Wl,-z,now \
 	-Wl,--version-script=$(srcdir)/plugin/exports.map
@@ -21,7 +21,8 @@ dist_hookpackage_DATA = \
 	plugin/python/trainrig/process.py plugin/python/trainrig/records.py \
 	plugin/python/trainrig/report.py plugin/python/trainrig/session.py \
 	plugin/python/trainrig/settings.py plugin/python/trainrig/steps.py \
-	plugin/python/trainrig/summary.py plugin/python/trainrig/window.py
+	plugin/python/trainrig/summary.py plugin/python/trainrig/window.py \
+	plugin/python/trainrig/stack.py plugin/python/trainrig/watch.py
 hook_sources = $(dist_hook_DATA) $(dist_hookpackage_DATA)
 dist_pkgdata_DATA = plugin/apptainer-env.sh
 BUILT_SOURCES += plugin/hook_files.inc

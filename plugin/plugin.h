@@ -24,7 +24,8 @@ void srun_end(const struct plugin_args *args);
 /* In slurmstepd, in this order. None can fail, since a failure there would drain the node. */
 void step_begin(spank_t spank, const struct plugin_args *args, const struct options *typed);
 void step_judge(spank_t spank, const struct plugin_args *args);
-void step_resume_as_root(void); /* while the tasks wait to start */
-void task_begin(spank_t spank); /* in the task's own process, which a refusal ends */
+void step_resume_as_root(void);	 /* while the tasks wait to start */
+void task_begin(spank_t spank);	 /* in the task's own process, which a refusal ends */
+void watch_start(spank_t spank); /* there too */
 void task_end(spank_t spank, const struct plugin_args *args); /* as root */
 void step_end(spank_t spank, const struct plugin_args *args);

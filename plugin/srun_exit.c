@@ -71,6 +71,7 @@ void srun_note_step(spank_t spank)
 	    spank_get_item(spank, S_JOB_STEPID, &step_id) != ESPANK_SUCCESS)
 		return;
 	call.began = time(NULL);
+	failures_announce_srun(env_get(environ, DIAGNOSE_ENV_LOCAL));
 	call.count = list_components(job_id, ids);
 	for (size_t i = 0; i < call.count; i++)
 		call.prefixes[i] = hook_step_prefix(plan.stem, ids[i], step_id, &arena);

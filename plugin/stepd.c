@@ -152,12 +152,13 @@ void step_judge(spank_t spank, const struct plugin_args *args)
 {
 	struct stepd *step = &this_step;
 	struct settings settings;
+	struct context context;
 	struct verdict verdict;
 
 	if (!step->begun)
 		return;
 	describe_job(spank, step);
-	evaluate_context(&step->job, &step->policy, &settings);
+	context = evaluate_context(&step->job, &step->policy, &settings);
 	step->own_report =
 		step_gpus_gather(args->helper, &settings, step->has_record ? &step->record : NULL,
 				 step->is_script, &step->job);
@@ -178,6 +179,7 @@ void step_judge(spank_t spank, const struct plugin_args *args)
 				      options_get(&step->job.options, OPTION_RENDEZVOUS);
 	if (verdict.hook.dir && !step->refused)
 		prepare_hook(step, &verdict.hook);
+	watch_prepare(spank, args, &context);
 	if (step->shared_prefix || (step->own_report && !step->record.report))
 		step->kernel_log = gpu_settings_of(&settings).kernel_log;
 	if (options_get(&step->job.options, OPTION_RENDEZVOUS))
@@ -190,6 +192,7 @@ void step_resume_as_root(void)
 	struct stepd *step = &this_step;
 	char event[48] = "refused";
 
+	watch_hand_over();
 	/* A job may well go on after one of its steps has been refused. */
 	if (!step->is_script)
 		snprintf(event, sizeof(event), "step %" PRIu32 " refused", step->job.task.step_id);
@@ -208,7 +211,9 @@ void step_end(spank_t spank, const struct plugin_args *args)
 
 	if (step->refused_by_this_node)
 		abort_step(spank);
+	watch_stop();
 	step_remove_records(spank, args);
+	text_free(&step->successes);
 	findings_free(&step->to_account);
 	free(step->first_node);
 	env_changes_free(&step->passed_on);

@@ -36,6 +36,7 @@ struct stepd {
 	struct error unshared;	   /* why the records stay on this node; else empty */
 	uint32_t tasks_ended;
 	bool has_failure;
+	struct text successes;	/* the records of the tasks that have ended well */
 	const char *kernel_log; /* NULL if nothing will be looked for in it */
 	uint64_t log_mark;	/* of that, before the tasks started */
 	bool looked_back;
@@ -48,6 +49,20 @@ char **step_env(spank_t spank);
 
 /* For slurm_spank_exit: removes the records of errors that the step survived. */
 void step_remove_records(spank_t spank, const struct plugin_args *args);
+
+/* For a step that is diagnosed, in user_init: opens what the watcher will need. */
+void watch_prepare(spank_t spank, const struct plugin_args *args, const struct context *context);
+
+/* Once the tasks are forked: leaves that to them. */
+void watch_hand_over(void);
+
+/*
+ * For the node's first task to fail, which has ended at END: adds the records of where the node's
+ * ranks last were. Returns true if Slurm has told the step to stop.
+ */
+bool watch_describe(const struct failure *end, struct text *records);
+
+void watch_stop(void);
 
 /* Sends whole lines to the tasks' stderr, from user_init or task_exit. */
 void step_say(const struct text *lines);

@@ -2,6 +2,7 @@
 /* In slurmstepd, as root, when a task has ended. One that succeeded costs a single question. */
 #include <sys/wait.h>
 
+#include "base/record.h"
 #include "node/failures.h"
 #include "node/kernel_log.h"
 #include "node/look_back.h"
@@ -14,10 +15,8 @@ static struct failure describe_end(spank_t spank, const struct stepd *step, int 
 {
 	struct failure end = { WIFSIGNALED(status) ? FAILURE_SIGNAL : FAILURE_STATUS, BY_SLURM,
 			       .node = step->job.allocation.node, .has_rank = !step->is_script };
-	struct timespec now;
 
-	clock_gettime(CLOCK_REALTIME, &now);
-	end.time_ms = (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+	end.time_ms = failures_now_ms();
 	end.number = (unsigned)(WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
 	spank_get_item(spank, S_TASK_ID, &end.local_task);
 	spank_get_item(spank, S_TASK_GLOBAL_ID, &end.rank);
@@ -54,13 +53,10 @@ static struct failures_call call_of(const struct plugin_args *args, const struct
 
 /* Records of a step's tasks go on to the directory in which srun looks for them. */
 static void leave_records(spank_t spank, const struct plugin_args *args, struct stepd *step,
-			  int status)
+			  const struct text *records)
 {
-	const struct failure end = describe_end(spank, step, status);
 	const bool is_for_srun = !step->is_script && !step->unshared.text[0];
 	const char *first = step->local_prefix, *then = is_for_srun ? step->shared_prefix : NULL;
-	struct kernel_events kernel = { 0 };
-	struct text records = { 0 };
 	struct identity user = { 0 };
 
 	if (!first && !step->unshared.text[0]) {
@@ -68,12 +64,37 @@ static void leave_records(spank_t spank, const struct plugin_args *args, struct 
 		then = NULL;
 	}
 	step->has_failure = true;
+	if (first && find_user(spank, &user))
+		failures_leave(args->helper, &user, text_string(records), first, then,
+			       &step->unshared);
+}
+
+static void note_end(spank_t spank, const struct plugin_args *args, struct stepd *step, int status)
+{
+	const struct failure end = describe_end(spank, step, status);
+	struct kernel_events kernel = { 0 };
+	struct text records = { 0 };
+	struct identity user = { 0 };
+
+	if (!status) {
+		record_write_named(FAILURE_RECORD, failure_fields, &end, &step->successes);
+		return;
+	}
+	if (watch_describe(&end, &records) && step->is_script && find_user(spank, &user))
+		failures_wait_for_srun(step->job.task.records, &user);
 	kernel_log_read(step->kernel_log, step->log_mark, &kernel);
 	failures_describe(&step->job, &end, &kernel, &records);
-	if (first && find_user(spank, &user))
-		failures_leave(args->helper, &user, text_string(&records), first, then,
-			       &step->unshared);
+	leave_records(spank, args, step, &records);
 	text_free(&records);
+}
+
+/* A task may succeed though its training has crashed, which then has left a record. */
+static void finish_node(spank_t spank, const struct plugin_args *args, struct stepd *step)
+{
+	watch_stop();
+	if (step->successes.length && step->local_prefix &&
+	    !failures_remove_if_empty(step->job.task.records))
+		leave_records(spank, args, step, &step->successes);
 }
 
 /* srun sums up for its own step. But nobody would for a script, or for records that it can't see.
@@ -160,9 +181,11 @@ void task_end(spank_t spank, const struct plugin_args *args)
 		return;
 	spank_get_item(spank, S_TASK_EXIT_STATUS, &status);
 	spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &task_count);
-	if (status && step->shared_prefix)
-		leave_records(spank, args, step, status);
-	if (++step->tasks_ended >= task_count && step->has_failure &&
+	if (step->shared_prefix)
+		note_end(spank, args, step, status);
+	if (++step->tasks_ended >= task_count)
+		finish_node(spank, args, step);
+	if (step->tasks_ended >= task_count && step->has_failure &&
 	    (step->is_script || step->unshared.text[0]))
 		sum_up_here(spank, args, step);
 	if (status && !step->looked_back && (step->record.report || step->own_report))

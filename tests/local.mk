@@ -6,7 +6,7 @@ unit_tests += \
 	tests/unit/test_profile tests/unit/test_request tests/unit/test_script \
 	tests/unit/test_shell tests/unit/test_shell_bash tests/unit/test_hook_copy \
 	tests/unit/test_diagnose tests/unit/test_memory tests/unit/test_parameters \
-	tests/unit/test_hook tests/unit/test_summary tests/unit/test_tma
+	tests/unit/test_hook tests/unit/test_summary tests/unit/test_tma tests/unit/test_stall
 tests_unit_test_hook_copy_SOURCES = tests/unit/test_hook_copy.c plugin/hook_copy.c
 # Flags of its own give it a hook_copy.o of its own, beside the plugin's.
 tests_unit_test_hook_copy_CFLAGS = $(AM_CFLAGS)
@@ -28,7 +28,7 @@ unit_tests += tests/mock/test_plugin
 tests_mock_test_plugin_LDADD = $(mock_ldadd)
 tests_mock_test_plugin_LDFLAGS = $(mock_ldflags)
 
-test_tools += tests/bench/engine_bench
+test_tools += tests/bench/engine_bench tests/bench/stall_bench
 check_LTLIBRARIES += tests/fakes/container.la
 tests_fakes_container_la_LDFLAGS = $(test_module_ldflags)
 

@@ -20,7 +20,7 @@
 #define NAP_MIN_US 50
 #define NAP_MAX_US 20000
 
-static void close_from(int first)
+void child_close_from(int first)
 {
 #ifdef SYS_close_range
 	if (syscall(SYS_close_range, first, ~0U, 0) == 0)
@@ -65,7 +65,7 @@ static void become(const struct child *child, pid_t parent)
 	if ((null = open("/dev/null", O_RDWR)) < 0 || dup2(null, STDIN_FILENO) < 0 ||
 	    dup2(null, STDERR_FILENO) < 0)
 		return;
-	close_from(STDERR_FILENO + 1);
+	child_close_from(STDERR_FILENO + 1);
 	limit_memory(child->memory_max);
 	if (!child->argv)
 		_exit(child->work(child->data));

@@ -54,6 +54,9 @@ struct child {
  */
 void child_run(struct child *children, size_t count);
 
+/* Closes descriptor FIRST and all above it. */
+void child_close_from(int first);
+
 /* True if it ran to its end and reported no failure. */
 bool child_succeeded(const struct child *child);
 

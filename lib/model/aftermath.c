@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "model/aftermath.h"
 
-static const char *const kind_names[] = { "exception", "lost-peer", "signal",
-					  "status",    "oom-kill",  NULL };
+static const char *const kind_names[] = { "exception", "lost-peer", "signal", "status",
+					  "oom-kill",  "cancel",    NULL };
 static const char *const reporter_names[] = { "self", "child", "launcher", "slurm", NULL };
+static const char *const role_names[] = { "rank", "script", "inline", NULL };
 
 #define SHORTAGE(name, kind) #name, FIELD_##kind, MEMBER(struct failure, shortage.name)
 
@@ -30,5 +31,7 @@ const struct field failure_fields[] = {
 	{ SHORTAGE(unused, NUMBER), .max = INT64_MAX },
 	{ SHORTAGE(expandable, FLAG) },
 	{ SHORTAGE(snapshot, STRING) },
+	{ FIELD(struct failure, role, CHOICE), .choices = role_names },
+	{ FIELD(struct failure, reporter_pid, NUMBER) },
 	{ 0 },
 };

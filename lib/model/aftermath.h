@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/gpu_report.h"
+#include "model/progress.h"
 
 #define XIDS_MAX 128
 #define KILLS_MAX 64
@@ -32,6 +33,7 @@ enum failure_kind {
 	FAILURE_SIGNAL,	   /* `number` is the signal */
 	FAILURE_STATUS,	   /* `number` is the exit status */
 	FAILURE_OOM_KILL,  /* no failure of its own: the kernel killed process `pid` on `node` */
+	FAILURE_CANCEL,	   /* none either: Slurm told the step to stop */
 };
 
 /* Who saw it. */
@@ -40,6 +42,13 @@ enum reporter {
 	BY_CHILD,    /* the same, but a rank started it, and may have expected it to fail */
 	BY_LAUNCHER, /* the Python that started the process */
 	BY_SLURM,    /* slurmstepd, of a whole task */
+};
+
+/* What the Python that reports it was, and so whether a script is likely to go on without it. */
+enum role {
+	ROLE_RANK,   /* it has trained, is one of a world, or is a launcher */
+	ROLE_SCRIPT, /* any other file or module */
+	ROLE_INLINE, /* python -c, which scripts use to test for things */
 };
 
 /* The figures of PyTorch's out-of-memory error, in bytes. */
@@ -68,6 +77,8 @@ struct failure {
 	const char *file, *function;
 	unsigned line;
 	struct gpu_shortage shortage;
+	enum role role;
+	unsigned reporter_pid;
 };
 
 /* The kind of a failure's record, and its fields, which the hook writes by the same names. */
@@ -83,4 +94,7 @@ struct aftermath {
 	size_t failure_count;
 	const char *flight_prefix; /* of the flight recorder's dumps */
 	size_t flight_dumps;
+
+	const struct roll *roll; /* where the step's ranks are, or last were; may be NULL */
+	bool is_running;	 /* the step has not ended */
 };

@@ -2,6 +2,8 @@
 #include "node/directory.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -20,11 +22,24 @@ struct answer {
 	int error;
 };
 
+/* NFS remembers for up to a minute that a name was missing, unless its directory is opened. */
+static void refresh_parent(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	char parent[PATH_MAX] = "";
+
+	if (slash && slash - path < PATH_MAX) {
+		memcpy(parent, path, (size_t)(slash - path));
+		close(open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+	}
+}
+
 static int look(const void *data)
 {
 	const struct question *question = data;
 	struct answer answer = { 0 };
 
+	refresh_parent(question->path);
 	if ((question->may_be_made && file_make_directories(question->path, 0777, NULL) < 0) ||
 	    stat(question->path, &answer.status) < 0 || access(question->path, W_OK) < 0)
 		answer.error = errno;

@@ -2,8 +2,10 @@
 #include "node/failures.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -43,6 +45,41 @@ void failures_describe(const struct facts *job, const struct failure *end,
 		if (kill->pid == end->pid || can_be_of(kill, job, !end->has_rank))
 			record_write_named(FAILURE_RECORD, failure_fields, &victim, out);
 	}
+}
+
+uint64_t failures_now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
+static int lock(const char *records, int how)
+{
+	return flock(open(records, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC), how);
+}
+
+void failures_announce_srun(const char *records)
+{
+	if (records && after_prefix(records, LOCAL_ROOT "/"))
+		lock(records, LOCK_SH | LOCK_NB);
+}
+
+static int wait_for_lock(const void *records)
+{
+	return lock(records, LOCK_EX) < 0;
+}
+
+void failures_wait_for_srun(const char *records, const struct identity *user)
+{
+	struct child child = { .work = wait_for_lock,
+			       .data = records,
+			       .timeout_ms = FAILURES_NODE_DEADLINE_MS,
+			       .user = user };
+
+	child_run(&child, 1);
+	text_free(&child.output);
 }
 
 const char *failures_make_local(struct arena *arena)

@@ -20,6 +20,8 @@
 #define FAILURES_NODE_DEADLINE_MS 2000
 #define FAILURES_SRUN_DEADLINE_MS 10000
 
+uint64_t failures_now_ms(void);
+
 /* Makes the node's directory for one step, as the effective user. Returns its prefix, or NULL. */
 const char *failures_make_local(struct arena *arena);
 
@@ -36,6 +38,14 @@ void failures_describe(const struct facts *job, const struct failure *end,
  */
 void failures_leave(const char *helper, const struct identity *user, const char *records,
 		    const char *first, const char *then, struct error *error);
+
+/*
+ * Slurm kills what a cancelled batch script leaves running, and that includes an srun which has yet
+ * to give its diagnosis. So srun holds a lock on the script's RECORDS, which may be NULL, until it
+ * ends, and slurmstepd gives it a moment.
+ */
+void failures_announce_srun(const char *records);
+void failures_wait_for_srun(const char *records, const struct identity *user);
 
 #define FAILURES_PREFIXES_MAX 128
 

@@ -36,6 +36,20 @@ def excepthook(kind, error, trace, stock=sys.excepthook):  # type: ignore[no-unt
     stock(kind, error, trace)
 
 
+def exit(*status):  # type: ignore[no-untyped-def]
+    code = status[0] if status else None
+    if "note_exit" in entry or not (code is None or (isinstance(code, int) and code == 0)):
+        call("note_exit", code, sys._getframe().f_back)
+    stock_exit(*status)
+
+
+def at_exit():
+    # type: () -> None
+    note(getattr(sys, "last_value", None))
+    if "record_exit" in entry:
+        call("record_exit")
+
+
 class AfterTorch:
     def find_spec(self, name, path, target=None):
         # type: (str, object, object) -> None
@@ -57,7 +71,9 @@ if sys.hexversion >= 0x03080000 and (diagnoses or os.environ.get("TRAINRIG_PROFI
         if sys.excepthook is sys.__excepthook__:
             sys.__excepthook__ = excepthook
         sys.excepthook = excepthook
-        atexit.register(lambda: note(getattr(sys, "last_value", None)))
+        # No hook sees SystemExit. The names let pickle find the stand-in.
+        stock_exit, sys.exit, exit.__module__ = sys.exit, exit, "sys"
+        atexit.register(at_exit)
     if "torch" in sys.modules:  # a .pth file has imported it
         call("arm")
     else:

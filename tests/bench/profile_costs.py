@@ -46,23 +46,6 @@ def start():
     report("--train-diagnose, added to a Python start", gap * 1e3, "ms", 1)
 
 
-def diagnosed():
-    """Counts calls, since a time could not show that there are none."""
-    import torch
-
-    model = torch.nn.Linear(8, 8)
-    optimizer = torch.optim.AdamW(model.parameters())
-    files = []
-    sys.setprofile(lambda frame, *_: files.append(frame.f_code.co_filename))
-    for _ in range(10):
-        model(torch.randn(8, 8)).sum().backward()
-        optimizer.step()
-    sys.setprofile(None)
-    assert "trainrig.flight" in sys.modules
-    calls = sum(file.startswith(os.environ["HOOK"]) for file in files)
-    report("--train-diagnose, calls into the hook in ten steps", calls, "calls", 0, "none")
-
-
 def summary():
     import torch
     import trainrig.summary
@@ -112,7 +95,7 @@ def idle():
     weight = torch.zeros(1, requires_grad=True)
     hooked = torch.optim.Optimizer.profile_hook_step
     gap = median_gap(steps(make(hooked)), steps(make(hooked.__wrapped__)), 500)
-    report("profiler hook, added to a step outside a window", gap / 100 * 1e6, "us", 5)
+    report("the hook, added to a step that is watched or outside a window", gap / 100 * 1e6, "us", 5)
 
 
 def memory():

@@ -35,7 +35,18 @@ def shadows(source):
 PROGRAMS = {
     "prints": Program("print(1)"),
     "exit status": Program("raise SystemExit(3)"),
-    "exit with words": Program("import sys; sys.exit('why')"),
+    "exit with words": Program("import sys; sys.exit('why')", True),
+    "exit in a handler": Program("import sys\ntry: 1/0\nexcept Exception: sys.exit(1)", True),
+    "exit through finally": Program("import sys\ntry: sys.exit(2)\nfinally: print(1)", True),
+    "caught exit": Program("import sys\ntry: sys.exit(2)\nexcept SystemExit as e: print(e.code)"),
+    "exit with 0": Program("import sys; sys.exit(0)"),
+    "exit with a tuple": Program("import sys; sys.exit((1, 2))", True),
+    "pickled exit": Program("import sys, pickle; pickle.loads(pickle.dumps(sys.exit))()"),
+    "argparse": Program("import argparse; argparse.ArgumentParser().error('no')", True),
+    "exit beside shadows": Program("import sys; sys.exit('why')", True, shadows(SPOIL)),
+    "traceback of an exit": Program(
+        "import sys\ntry: sys.exit(2)\nexcept SystemExit:\n    " + RAISE, True
+    ),
     "os._exit": Program("import os; os._exit(4)"),
     "abort": Program("import os; os.kill(os.getpid(), 9)"),
     "SIGTERM": Program("import os, time; os.kill(os.getpid(), 15); time.sleep(9)"),

@@ -38,7 +38,7 @@ under_torchrun() { # PYTHON HOW
 	expect_status 1
 	expect_count 2 "trainrig: "
 	expect_output "$(place raises): rank 2 on n2 failed first, in fail(): RuntimeError: mat1 and mat2"
-	expect_output "3 other ranks: 3 only followed, by losing a peer [diagnose.others]"
+	expect_output "3 other ranks failed only because a rank was gone or late [diagnose.others]"
 	[ "$(ls -A)" = kmsg ]
 }
 
@@ -54,7 +54,7 @@ under_torchrun() { # PYTHON HOW
 		expect_status 1
 		expect_count 2 "trainrig: "
 		expect_output "$(place raises): rank 2 on n2 failed first, in fail(): RuntimeError: mat1 and mat2"
-		expect_output "3 other ranks: "
+		expect_output "[diagnose.others]"
 		refute_output "failed in "
 		grep -A12 'traceback : Traceback' <<<"$output" | grep -q 'in fail'
 	done
@@ -65,7 +65,7 @@ under_torchrun() { # PYTHON HOW
 		'"$NEWEST" -m torch.distributed.run --nproc-per-node=3 --master-addr=127.0.0.1 "$SCRIPT" killed'
 	expect_status 1
 	expect_output "rank 2 on n1 failed first: it was killed by signal 9 (Killed) [diagnose.first]"
-	expect_output "the kernel killed it for lack of host memory; ask for more with --mem"
+	expect_output "the kernel killed it for lack of memory (RAM, not the GPU's); ask for more with --mem"
 }
 
 @test "a data loader's error has the line in the dataset, and its worker's death is explained" {
@@ -74,7 +74,7 @@ under_torchrun() { # PYTHON HOW
 	refute_output host_memory
 	each_a_task "$OLDEST" worker_killed
 	expect_output "rank 2 on n2 failed first"
-	expect_output "the kernel killed its data loader's worker for lack of host memory"
+	expect_output "the kernel killed its data loader's worker for lack of memory"
 }
 
 @test "a rank that leaves no traceback is still the first" {
@@ -82,7 +82,7 @@ under_torchrun() { # PYTHON HOW
 	expect_output "task 2 on n2 failed first: it was killed by signal 11 (Segmentation fault)"
 	each_a_task "$OLDEST" exits
 	expect_status 3
-	expect_output "task 2 on n2 failed first: it exited with status 3"
+	expect_output "rank 2 on n2 failed first, in fail(): it exited with status 3"
 	each_a_task "$OLDEST" killed
 	expect_output "task 2 on n2 failed first: it was killed by signal 9"
 	expect_output "[diagnose.host_memory]"
@@ -90,9 +90,21 @@ under_torchrun() { # PYTHON HOW
 
 @test "a rank that hangs, and is killed afterwards, is not said to have failed" {
 	each_a_task "$OLDEST" hangs --kill-on-bad-exit
-	expect_output "was the first to lose a peer"
+	expect_output "was the first to give up on another rank"
 	expect_output "look for one that hung"
 	refute_output "failed first"
+}
+
+@test "a wait that times out is no error of the rank's own, whatever gloo calls it" {
+	each_a_task "$NEWEST" second_wait --kill-on-bad-exit
+	expect_output "[diagnose.first]"
+	refute_output "failed first"
+}
+
+@test "Hydra's own handler hides neither the error nor its line" {
+	printf 'import hydra\n@hydra.main(version_base=None)\ndef main(config):\n    config.lr\nmain()\n' >app.py
+	run slurm srun --train-diagnose "$("$top/contrib/setup/hf-trainer")" app.py
+	expect_output "app.py:4: rank 0 on n1 failed, in main(): ConfigAttributeError: Key 'lr' is not in struct"
 }
 
 @test "the script's own excepthook runs, and hides nothing" {

@@ -78,9 +78,11 @@ under_torchrun() {
 	expect_traces "batch/step3 rank 0: 3 4 5"
 }
 
-@test "a task that cannot see the installed hook is profiled" {
+@test "a container that the script starts needs only the hook's directory" {
 	cat >container <<-'END'
-		mount -t tmpfs none "$TRAINRIG_PREFIX" && "$OLDEST" "$SCRIPTS/loops.py" plain
+		hook=$TRAINRIG_PREFIX/share/trainrig/python
+		mkdir kept && mount --bind "$hook" kept && mount -t tmpfs none "$TRAINRIG_PREFIX" &&
+			mkdir -p "$hook" && mount --bind kept "$hook" && "$OLDEST" "$SCRIPTS/loops.py" plain
 	END
 	run batch --train-profile=active=2 --wrap 'srun unshare -rm sh container'
 	expect_status 0

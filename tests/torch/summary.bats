@@ -36,6 +36,10 @@ plant() {
 	plant "$OLDEST" copies copies
 	expect_output "top operations on the CPU: aten::copy_ "
 	plant "$NEWEST" host host
+	expect_output "stack=yes shows the lines"
+	plant "$NEWEST" host host --train-profile=wait=1,stack=yes
+	[[ $output =~ most\ time\ in\ Python:\ [^,]*planted.py:[0-9]+ ]] || fail_with "expected the line"
+	refute_output stack=yes
 	plant "$OLDEST" compute compute
 	[[ $output =~ CPU:\ aten::(add)?mm\  ]]
 }
@@ -49,6 +53,9 @@ plant() {
 	plant "$NEWEST" slow_rank communication -N3 --train-world=3 --train-rendezvous --train-profile-ranks=all
 	expect_count 1 "rank 2 is the slowest of 3: it works "
 	expect_output "mostly in data"
+	expect_output "rank 2, steps 2-4"
+	expect_output "the bottleneck is waiting for data"
+	refute_output --train-profile-ranks
 	trainrig trace --json trainrig-traces | jq -e '.slowest.by_ms > 150'
 }
 

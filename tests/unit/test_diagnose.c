@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "node/kernel_log.h"
-#include "report/print.h"
+#include "report/diagnosis.h"
 
 #define GIB ((uint64_t)1 << 30)
 
@@ -43,7 +43,7 @@ static const char *explanation_of(struct failure *failures, size_t count)
 		struct verdict verdict;
 
 		evaluate(&facts, NULL, &verdict);
-		print_verdict(&verdict, &text);
+		print_diagnosis(&verdict, &text);
 		if (!turn)
 			snprintf(first, sizeof(first), "%s", text_string(&text));
 		assert_string_equal(text_string(&text), first);
@@ -65,7 +65,7 @@ TEST(an_own_error_beats_a_lost_peer_whatever_the_clocks_say)
 				   ENDED(1, 950, STATUS, 1), ENDED(2, 990, SIGNAL, SIGKILL));
 
 	assert_contains(said, "rank 1 on n1 failed first: late");
-	assert_contains(said, "2 other ranks: 1 only followed, by losing a peer, 1 left no error");
+	assert_contains(said, "one other rank failed only because a rank was gone or late; one other rank left no error");
 }
 
 TEST(of_several_own_errors_the_earliest_is_named)
@@ -75,7 +75,7 @@ TEST(of_several_own_errors_the_earliest_is_named)
 			ENDED(0, 40, STATUS, 1), ENDED(1, 60, STATUS, 1), ENDED(2, 50, STATUS, 1));
 
 	assert_contains(said, "rank 1 on n1 failed first");
-	assert_contains(said, "1 failed in the same way, 1 failed in another way");
+	assert_contains(said, "rank failed in the same way; one other rank failed in another way");
 }
 
 TEST(an_error_that_the_task_outlived_is_not_the_cause)
@@ -94,6 +94,32 @@ TEST(a_childs_error_explains_a_status_but_not_a_signal)
 	assert_contains(EXPLAIN(child, ENDED(0, 10, SIGNAL, SIGSEGV)), "killed by signal 11");
 }
 
+TEST(a_python_that_was_no_rank_explains_only_an_end_that_follows_from_it)
+{
+	struct failure probe = RAISED(0, 10, "apex");
+
+	probe.role = ROLE_INLINE;
+	assert_contains(EXPLAIN(probe, ENDED(0, 20, STATUS, 1)), "apex");
+	assert_null(strstr(EXPLAIN(probe, ENDED(0, 20, STATUS, 3)), "apex"));
+	assert_null(strstr(EXPLAIN(probe, ENDED(0, 9000, STATUS, 1)), "apex"));
+	assert_string_equal(EXPLAIN(probe, ENDED(0, 20, STATUS, 0)), "");
+	probe.role = ROLE_SCRIPT;
+	assert_contains(EXPLAIN(probe, ENDED(0, 9000, STATUS, 3)), "apex");
+	assert_contains(EXPLAIN(probe, ENDED(0, 20, STATUS, 137), KILL("n1", 7)), "host_memory");
+	assert_string_equal(EXPLAIN(probe, ENDED(0, 9000, STATUS, 0)), "");
+	probe.role = ROLE_RANK;
+	assert_contains(EXPLAIN(probe, ENDED(0, 900000, STATUS, 0)), "counts this as a success");
+	assert_null(strstr(EXPLAIN(probe, ENDED(0, 900000, SIGNAL, SIGSEGV)), "apex"));
+}
+
+TEST(what_fails_after_slurms_signal_has_been_cancelled)
+{
+	const struct failure cancel = { FAILURE_CANCEL, BY_SLURM, 15, "n1" };
+
+	assert_string_equal(EXPLAIN(cancel, RAISED(0, 20, "x"), ENDED(0, 30, STATUS, 1)), "");
+	assert_contains(EXPLAIN(cancel, RAISED(0, 10, "x"), ENDED(0, 30, STATUS, 1)), "failed");
+}
+
 TEST(a_cancelled_step_is_quiet_unless_a_rank_had_failed_before)
 {
 	assert_string_equal(
@@ -110,10 +136,10 @@ TEST(a_cancelled_step_is_quiet_unless_a_rank_had_failed_before)
 
 TEST(a_kill_is_for_memory_only_on_the_kernels_word)
 {
-	assert_contains(EXPLAIN(ENDED(0, 10, SIGNAL, SIGKILL), KILL("n1", 100)), "host memory");
-	assert_contains(EXPLAIN(ENDED(0, 10, STATUS, 137), KILL("n1", 7)), "host memory");
-	assert_null(strstr(EXPLAIN(ENDED(0, 10, STATUS, 137), KILL("n2", 100)), "host memory"));
-	assert_null(strstr(EXPLAIN(ENDED(0, 10, STATUS, 1), KILL("n1", 7)), "host memory"));
+	assert_contains(EXPLAIN(ENDED(0, 10, SIGNAL, SIGKILL), KILL("n1", 100)), "host_memory");
+	assert_contains(EXPLAIN(ENDED(0, 10, STATUS, 137), KILL("n1", 7)), "host_memory");
+	assert_null(strstr(EXPLAIN(ENDED(0, 10, STATUS, 137), KILL("n2", 100)), "host_memory"));
+	assert_null(strstr(EXPLAIN(ENDED(0, 10, STATUS, 1), KILL("n1", 7)), "host_memory"));
 	assert_contains(EXPLAIN(ENDED(0, 10, SIGNAL, SIGKILL), LOST(1, 9), ENDED(1, 30, STATUS, 1)),
 			"task 0 on n1 failed first: it was killed by signal 9");
 }
@@ -201,6 +227,8 @@ int main(void)
 		cmocka_unit_test(of_several_own_errors_the_earliest_is_named),
 		cmocka_unit_test(an_error_that_the_task_outlived_is_not_the_cause),
 		cmocka_unit_test(a_childs_error_explains_a_status_but_not_a_signal),
+		cmocka_unit_test(a_python_that_was_no_rank_explains_only_an_end_that_follows_from_it),
+		cmocka_unit_test(what_fails_after_slurms_signal_has_been_cancelled),
 		cmocka_unit_test(a_cancelled_step_is_quiet_unless_a_rank_had_failed_before),
 		cmocka_unit_test(a_kill_is_for_memory_only_on_the_kernels_word),
 		cmocka_unit_test(fragmentation_needs_enough_unused_memory_to_matter),

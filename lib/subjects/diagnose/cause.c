@@ -2,10 +2,20 @@
 #include "subjects/diagnose/cause.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
+
+#include "subjects/diagnose/groups.h"
 
 /* A launcher may look at its ranks only every five seconds. */
 #define LAUNCHER_LAG_MS 10000
+
+/* How soon after a Python that was no rank its task must end, for its error to be the reason. */
+#define INLINE_LAG_MS 3000
+#define SCRIPT_LAG_MS 30000
+
+/* One signal reaches a step's processes at slightly different moments. */
+#define CANCEL_LAG_MS 1000
 
 /* How likely a failure is to be the cause, likeliest first. */
 enum weight {
@@ -28,6 +38,7 @@ struct analysis {
 	size_t candidate_count;
 	const struct failure *first_end;  /* of any task */
 	const struct failure *first_loss; /* of a peer; may be NULL */
+	const struct failure *cancel;	  /* the earliest; may be NULL */
 };
 
 unsigned failure_signal(const struct failure *failure)
@@ -94,24 +105,54 @@ static int compare_failures(const void *left, const void *right)
 	return 0;
 }
 
-/* Adds the candidates of the task whose end is at AT. Returns where the next task's records start.
- */
+static bool has_succeeded(const struct failure *task)
+{
+	return task->kind == FAILURE_STATUS && !task->number;
+}
+
+/* False if the task's script went on after FAILURE, and then ended for some other reason. */
+static bool explains(const struct failure *failure, const struct failure *task)
+{
+	const uint64_t lag_ms =
+		task->time_ms > failure->time_ms ? task->time_ms - failure->time_ms : 0;
+	const unsigned status = failure->kind == FAILURE_STATUS ? failure->number : 1;
+	const unsigned signal = failure_signal(task);
+
+	if (failure->reported_by == BY_CHILD && (signal || has_succeeded(task)))
+		return false;
+	if (failure->reporter_pid && failure->reporter_pid == task->pid)
+		return !has_succeeded(task);
+	/* A script that ends with `echo done` succeeds whatever became of its training. */
+	if (failure->role == ROLE_RANK)
+		return !signal || signal == SIGKILL || is_request_to_stop(signal) ||
+		       lag_ms < SCRIPT_LAG_MS;
+	if (signal || task->number == STATUS_NOT_FOUND || task->number == STATUS_NOT_EXECUTABLE)
+		return false;
+	if (failure->role == ROLE_INLINE)
+		return task->number == status && lag_ms < INLINE_LAG_MS;
+	/* A script's own exit status is often the answer to a question. */
+	if (has_succeeded(task))
+		return failure->kind == FAILURE_EXCEPTION && lag_ms < INLINE_LAG_MS;
+	return lag_ms < SCRIPT_LAG_MS;
+}
+
+/* Adds the candidates of the task that ends at AT. Returns where the next task's records start. */
 static size_t take_task(struct analysis *analysis, size_t at)
 {
 	const struct failure *task = analysis->sorted[at], *last = NULL;
-	const bool was_killed = failure_signal(task) != 0;
 
 	for (at++; at < analysis->count && !compare_tasks(analysis->sorted[at], task); at++) {
 		const struct failure *failure = analysis->sorted[at];
 
 		if (failure->reported_by == BY_SLURM ||
-		    (last && rank_key(last) == rank_key(failure)) ||
-		    (failure->reported_by == BY_CHILD && was_killed))
+		    (last && rank_key(last) == rank_key(failure)) || !explains(failure, task))
 			continue;
 		analysis->candidates[analysis->candidate_count++] =
 			(struct candidate){ failure, task };
 		last = failure;
 	}
+	if (!last && has_succeeded(task))
+		return at;
 	if (!last)
 		analysis->candidates[analysis->candidate_count++] =
 			(struct candidate){ task, task };
@@ -191,6 +232,11 @@ static bool was_cancelled(const struct analysis *analysis, const struct candidat
 
 	if (first->weight == WEIGHT_STOPPED)
 		return true;
+	/* Slurm also stops the other tasks once one has failed, which is then the earlier event. */
+	if (analysis->cancel &&
+	    analysis->cancel->time_ms <=
+		    failure->time_ms + (first->weight == WEIGHT_PEER ? CANCEL_LAG_MS : 0))
+		return true;
 	if (first->weight == WEIGHT_OWN && failure->time_ms <= analysis->first_end->time_ms)
 		return false;
 	if (is_request_to_stop(failure_signal(analysis->first_end)))
@@ -225,7 +271,8 @@ static void count_others(const struct analysis *analysis, const struct candidate
 
 		if (failure->reported_by != BY_SLURM && failure->world > ranks)
 			ranks = failure->world;
-		if (candidate == first || !failure->has_rank || candidate->weight == WEIGHT_STOPPED)
+		if (candidate == first || failure->has_rank != first->failure->has_rank ||
+		    candidate->weight == WEIGHT_STOPPED)
 			continue;
 		seen++;
 		if (candidate->weight == WEIGHT_PEER)
@@ -242,6 +289,79 @@ static void count_others(const struct analysis *analysis, const struct candidate
 		out->others = seen;
 }
 
+static int compare_waits(const void *left, const void *right)
+{
+	const struct candidate *first = left, *second = right;
+	const struct failure *a = first->failure, *b = second->failure;
+	const int orders[] = {
+		compare_numbers(first->weight != WEIGHT_PEER, second->weight != WEIGHT_PEER),
+		strcmp(a->file ? a->file : "", b->file ? b->file : ""),
+		compare_numbers(a->line, b->line),
+		compare_numbers(rank_key(a), rank_key(b)),
+	};
+
+	for (size_t i = 0; i < COUNT_OF(orders); i++)
+		if (orders[i])
+			return orders[i];
+	return 0;
+}
+
+/* Keeps the smallest groups, in order. */
+static void add_wait(const struct candidate *members, size_t count, struct cause *out)
+{
+	struct rank_list list = { 0 };
+	struct text ranks = { 0 };
+	size_t at = out->wait_count;
+
+	while (at && out->waits[at - 1].count > count)
+		at--;
+	if (at == WAITS_MAX)
+		return;
+	out->wait_count += out->wait_count < WAITS_MAX;
+	memmove(&out->waits[at + 1], &out->waits[at],
+		(out->wait_count - at - 1) * sizeof(*out->waits));
+	for (size_t i = 0; i < count; i++)
+		rank_list_add(&list, members[i].failure->rank, members[i].failure->rank, &ranks);
+	rank_list_end(&list, &ranks);
+	out->waits[at] = (struct wait){ members->failure, count };
+	snprintf(out->waits[at].ranks, sizeof(out->waits[at].ranks), "%s", text_string(&ranks));
+	text_free(&ranks);
+}
+
+/* Which waiting rank gives up first is chance, but one that waits at a line of its own is not. */
+static void group_waits(struct analysis *analysis, struct cause *out)
+{
+	const struct candidate *const all = analysis->candidates;
+	const struct candidate *const end = all + analysis->candidate_count;
+
+	qsort(analysis->candidates, analysis->candidate_count, sizeof(*all), compare_waits);
+	for (const struct candidate *from = all, *to; from < end && from->weight == WEIGHT_PEER;
+	     from = to) {
+		for (to = from + 1; to < end && to->weight == WEIGHT_PEER &&
+				    to->failure->line == from->failure->line &&
+				    streq(to->failure->file, from->failure->file);)
+			to++;
+		if (from->failure->file && from->failure->has_rank)
+			add_wait(from, (size_t)(to - from), out);
+	}
+}
+
+static void sort_records(const struct aftermath *aftermath, struct analysis *analysis)
+{
+	for (size_t i = 0; i < aftermath->failure_count; i++) {
+		const struct failure *failure = &aftermath->failures[i];
+
+		if (failure->kind == FAILURE_CANCEL) {
+			if (!analysis->cancel || failure->time_ms < analysis->cancel->time_ms)
+				analysis->cancel = failure;
+		} else if (failure->node) {
+			analysis->sorted[analysis->count++] = failure;
+			analysis->kill_count += failure->kind == FAILURE_OOM_KILL;
+		}
+	}
+	qsort(analysis->sorted, analysis->count, sizeof(const struct failure *), compare_failures);
+}
+
 bool cause_find(const struct aftermath *aftermath, struct cause *out)
 {
 	const size_t room = aftermath->failure_count + 1;
@@ -251,25 +371,21 @@ bool cause_find(const struct aftermath *aftermath, struct cause *out)
 
 	*out = (struct cause){ 0 };
 	if (analysis.sorted && analysis.candidates) {
-		for (size_t i = 0; i < aftermath->failure_count; i++) {
-			if (!aftermath->failures[i].node)
-				continue;
-			analysis.sorted[analysis.count++] = &aftermath->failures[i];
-			analysis.kill_count += aftermath->failures[i].kind == FAILURE_OOM_KILL;
-		}
-		qsort(analysis.sorted, analysis.count, sizeof(const struct failure *),
-		      compare_failures);
-		/* What went wrong in a task that then succeeded is no failure. */
+		sort_records(aftermath, &analysis);
+		/* A task that has left no end is still running, or has succeeded. */
 		for (size_t at = analysis.kill_count; at < analysis.count;)
 			at = analysis.sorted[at]->reported_by == BY_SLURM ? take_task(&analysis, at)
 									  : at + 1;
 		first = find_first(&analysis);
 	}
-	if (first && !was_cancelled(&analysis, first) &&
-	    !is_bare_script(&analysis, first->failure)) {
+	if (first && !aftermath->is_running && was_cancelled(&analysis, first)) {
+		out->was_cancelled = true;
+	} else if (first && !is_bare_script(&analysis, first->failure)) {
 		*out = (struct cause){ first->failure, first->task,
 				       was_killed_for_memory(&analysis, first->failure) };
 		count_others(&analysis, first, out);
+		if (first->weight == WEIGHT_PEER)
+			group_waits(&analysis, out);
 	}
 	free(analysis.sorted);
 	free(analysis.candidates);

@@ -4,6 +4,18 @@
 
 #include "model/aftermath.h"
 
+/* What a shell exits with if it can't run a command. */
+enum { STATUS_NOT_EXECUTABLE = 126, STATUS_NOT_FOUND };
+
+#define WAITS_MAX 6
+
+/* The ranks that gave up waiting at one line. */
+struct wait {
+	const struct failure *example;
+	size_t count;
+	char ranks[200];
+};
+
 struct cause {
 	const struct failure *first;
 	const struct failure *task; /* the end of its task */
@@ -15,6 +27,10 @@ struct cause {
 	uint64_t unlike;   /* that failed in another way of their own */
 	uint64_t followed; /* that lost a peer */
 	bool counts_ranks;
+
+	struct wait waits[WAITS_MAX]; /* if no rank has an error of its own; the smallest first */
+	size_t wait_count;
+	bool was_cancelled; /* or ran out of time, so that nothing else here is set */
 };
 
 /* False if there is nothing to say: no task failed, or the step was cancelled. */

@@ -5,11 +5,14 @@
 
 #include "subjects/diagnose/cause.h"
 #include "subjects/diagnose/explain.h"
+#include "subjects/diagnose/stall.h"
 #include "subjects/hook/hook.h"
 #include "subjects/profile/profile.h"
 #include "subjects/shell_code.h"
 
 #define OPTION_DIAGNOSE "train-diagnose"
+#define OPTION_STALL "train-stall"
+#define STALL_MIN_MS 2000
 #define FLIGHT_VARIABLE "TORCH_FR_DUMP_TEMP_FILE"
 #define OLDER_FLIGHT_VARIABLE "TORCH_NCCL_DEBUG_INFO_TEMP_FILE"
 
@@ -36,6 +39,32 @@ const struct rule diagnose_rules[] = {
 		"When a collective times out, PyTorch's flight recorder dumps each rank's last "
 		"collectives. They show which rank did not join.",
 		"Read them with torchfrtrace, which comes with PyTorch." },
+	[RULE_DIAGNOSE_STALL] = { "diagnose.stall", LEVEL_WARN,
+		"No rank has taken a step or issued a collective within the limit of --train-stall, "
+		"and none shows a sign of other work. A job that hangs holds all its GPUs.",
+		"Look at the first rank that is listed: the others wait for it. If the pause is "
+		"expected, give --train-stall a longer limit, or off.",
+		RULE_QUOTES_JOB },
+	[RULE_DIAGNOSE_ALIKE] = { "diagnose.network", LEVEL_WARN,
+		"The job hangs, and every rank is at the same line. So no rank's own code keeps the "
+		"others waiting, and a link or a GPU has probably stopped working.",
+		"Read what the nodes say of their GPUs, now and when the step ends. Run again with "
+		"NCCL_DEBUG=INFO, and tell the site's admins." },
+	[RULE_DIAGNOSE_TIMEOUT] = { "diagnose.timeout", LEVEL_WARN,
+		"Some ranks have waited in a collective for 70% of its timeout, while another does "
+		"something else, such as an evaluation or a checkpoint. At the timeout the job dies.",
+		"Give init_process_group() a longer timeout, or share the work among the ranks.",
+		RULE_QUOTES_JOB },
+	[RULE_DIAGNOSE_SURVIVORS] = { "diagnose.ranks", LEVEL_NOTE,
+		"A rank has failed or timed out. These lines say where the other ranks are, or were "
+		"a few seconds before the step ended.",
+		"Cancel a job that can't go on, or add --kill-on-bad-exit to srun.",
+		RULE_QUOTES_JOB },
+	[RULE_DIAGNOSE_STOPPED] = { "diagnose.stopped", LEVEL_NOTE,
+		"The step was cancelled or reached its time limit. The last large write is usually "
+		"the last checkpoint, so the work since then is lost.",
+		"Save more often, or save on a signal that sbatch --signal sends before the limit.",
+		RULE_QUOTES_JOB },
 	{ 0 },
 };
 /* clang-format on */
@@ -45,13 +74,43 @@ static int validate_switch(const char *value, struct error *error)
 	return *value ? parse_bool(span_of(value), &(bool){ false }, error) : 0;
 }
 
+static int parse_stall(struct span value, void *member, struct error *error)
+{
+	struct stall_limit *limit = member;
+	struct span duration, action;
+
+	*limit = (struct stall_limit){ .cancels = span_split(value, ',', &duration, &action) };
+	if (span_is(value, "off"))
+		return 0;
+	if (parse_duration_ms(duration, &limit->ms, NULL) < 0 || limit->ms < STALL_MIN_MS ||
+	    (limit->cancels && !span_is(action, "cancel")))
+		return error_set(error,
+				 "expected off, or a time of 2s or more, as in 5m or 20m,cancel");
+	return 0;
+}
+
+static int validate_stall(const char *value, struct error *error)
+{
+	return parse_stall(span_of(value), &(struct stall_limit){ 0 }, error);
+}
+
+enum { ROW_DIAGNOSE, ROW_STALL };
+
 static const struct option_row options[] = {
-	{ OPTION_DIAGNOSE, "[=yes|no]", "if the job fails, say why", validate_switch },
+	{ OPTION_DIAGNOSE, "[=yes|no]", "if the job fails or hangs, say why", validate_switch },
+	{ OPTION_STALL, "TIME[,cancel]|off", "how long without progress is a hang (default 5m)",
+	  validate_stall },
 	{ 0 },
 };
 
+struct site {
+	bool diagnose;
+	struct stall_limit stall;
+};
+
 static const struct policy_key keys[] = {
-	{ { "diagnose", FIELD_FLAG, 0, sizeof(bool) }, "no" },
+	{ { FIELD(struct site, diagnose, FLAG) }, "no" },
+	{ { FIELD(struct site, stall, CUSTOM), .parse = parse_stall }, "5m" },
 	{ .field.name = NULL },
 };
 
@@ -63,18 +122,38 @@ bool diagnose_is_declined(const struct facts *facts)
 	return !is_wanted;
 }
 
+static bool has_own_option(const struct facts *facts)
+{
+	const char *stall = options_get(&facts->options, OPTION_STALL);
+
+	return options_get(&facts->options, OPTION_DIAGNOSE) || (stall && !streq(stall, "off"));
+}
+
 bool diagnose_is_asked(const struct facts *facts)
 {
-	return !diagnose_is_declined(facts) && (options_get(&facts->options, OPTION_DIAGNOSE) ||
-						options_get(&facts->options, OPTION_PROFILE));
+	return !diagnose_is_declined(facts) &&
+	       (has_own_option(facts) || options_get(&facts->options, OPTION_PROFILE));
 }
 
 bool diagnose_is_default(const struct settings *settings)
 {
-	bool diagnose = false;
+	struct site site = { 0 };
 
-	settings_read(settings, keys, &diagnose);
-	return diagnose;
+	settings_read(settings, keys, &site);
+	return site.diagnose;
+}
+
+struct stall_limit diagnose_stall_limit(const struct context *context)
+{
+	const char *own = option_value(context, &options[ROW_STALL]);
+	struct site site = { 0 };
+
+	settings_read(context->settings, keys, &site);
+	/* A site that only tries its policy out ends no job by it. */
+	site.stall.cancels &= context->settings->mode == MODE_ENFORCE;
+	if (own)
+		parse_stall(span_of(own), &site.stall, NULL);
+	return site.stall;
 }
 
 static bool is_on(const struct context *context)
@@ -85,7 +164,7 @@ static bool is_on(const struct context *context)
 
 	if (diagnose_is_declined(facts))
 		return false;
-	return options_get(&facts->options, OPTION_DIAGNOSE) || profile_is_granted(context) ||
+	return has_own_option(facts) || profile_is_granted(context) ||
 	       (has_gpus && diagnose_is_default(context->settings));
 }
 
@@ -129,14 +208,28 @@ static void arm(const struct facts *facts, struct verdict *verdict)
 		env_set(out, FLIGHT_VARIABLE, "%s" DIAGNOSE_FLIGHT, prefix);
 }
 
+static void explain(const struct aftermath *aftermath, struct findings *out)
+{
+	const struct roll *roll = aftermath->roll;
+	struct cause cause;
+
+	if (cause_find(aftermath, &cause)) {
+		explain_cause(aftermath, &cause, out);
+		if (roll && (aftermath->is_running || cause.first->kind == FAILURE_LOST_PEER))
+			stall_explain_survivors(roll, aftermath->is_running, out);
+	} else if (roll && cause.was_cancelled) {
+		stall_explain_stop(roll, out);
+	} else if (roll && roll->stall_ms) {
+		stall_check(roll, out);
+	}
+}
+
 static void check(const struct context *context, struct verdict *out)
 {
 	const struct facts *facts = context->facts;
-	struct cause cause;
 
 	if (facts->stage == STAGE_EXIT) {
-		if (cause_find(&facts->aftermath, &cause))
-			explain_cause(&facts->aftermath, &cause, &out->findings);
+		explain(&facts->aftermath, &out->findings);
 		return;
 	}
 	out->hook.diagnoses = is_on(context);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* --train-diagnose: arms the hook to record failures, and says which of them ended a step. */
+/* --train-diagnose: arms the hook, and says why a step hangs or which failure ended it. */
 #pragma once
 
 #include "subjects/subject.h"
@@ -24,11 +24,24 @@ enum {
 	RULE_DIAGNOSE_HOST_MEMORY,
 	RULE_DIAGNOSE_GPU_MEMORY,
 	RULE_DIAGNOSE_FLIGHT,
+	RULE_DIAGNOSE_STALL,
+	RULE_DIAGNOSE_ALIKE,
+	RULE_DIAGNOSE_TIMEOUT,
+	RULE_DIAGNOSE_SURVIVORS,
+	RULE_DIAGNOSE_STOPPED,
 };
 
 extern const struct rule diagnose_rules[];
 
-/* By --train-diagnose, or by --train-profile. */
+struct stall_limit {
+	uint64_t ms; /* 0 for off */
+	bool cancels;
+};
+
+/* From --train-stall, or else the policy. */
+struct stall_limit diagnose_stall_limit(const struct context *context);
+
+/* By --train-diagnose, --train-stall or --train-profile. */
 bool diagnose_is_asked(const struct facts *facts);
 
 /* By --train-diagnose=no, which overrides the site and --train-profile. */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "subjects/diagnose/explain.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -28,7 +29,8 @@ static void describe_end(const struct cause *cause, struct text *out)
 	const unsigned signal = failure_signal(first);
 
 	if (first->kind == FAILURE_LOST_PEER)
-		text_add(out, cause->others ? " was the first to lose a peer" : " lost a peer");
+		text_add(out, cause->others ? " was the first to give up on another rank"
+					    : " gave up on another rank");
 	else
 		text_add(out, cause->others ? " failed first" : " failed");
 	if (first->function && first->function[0] != '<')
@@ -40,6 +42,34 @@ static void describe_end(const struct cause *cause, struct text *out)
 			    strsignal((int)signal));
 	else
 		text_printf(out, ": it exited with status %u", first->number);
+}
+
+/* With no Python's word on it, a status says only this much. */
+static const char *meaning_of(const struct failure *end)
+{
+	if (end->kind != FAILURE_STATUS || end->file)
+		return NULL;
+	if (end->number == STATUS_NOT_FOUND)
+		return "that is a shell's status for a command that it can't find";
+	if (end->number == STATUS_NOT_EXECUTABLE)
+		return "that is a shell's status for a file that it can't run";
+	if (end->number == ENOENT && end->reported_by == BY_SLURM)
+		return "that is Slurm's status for a program that it can't find, and Python's for "
+		       "a script";
+	return NULL;
+}
+
+static void explain_waits(const struct cause *cause, struct findings *out)
+{
+	const struct rule *rule = &diagnose_rules[RULE_DIAGNOSE_FIRST];
+
+	findings_add(
+		out, rule,
+		"the ranks gave up waiting at different lines, and none left an error of its own");
+	for (const struct wait *wait = cause->waits; wait < cause->waits + cause->wait_count;
+	     wait++)
+		findings_add(out, rule, "rank%s %s waited at %.*s:%u", plural(wait->count),
+			     wait->ranks, TEXT_MAX, wait->example->file, wait->example->line);
 }
 
 static void explain_first(const struct cause *cause, struct findings *out)
@@ -55,6 +85,10 @@ static void explain_first(const struct cause *cause, struct findings *out)
 	if (first->kind == FAILURE_LOST_PEER)
 		findings_hint(out, "no rank left an error of its own, so look for one that hung or "
 				   "ended early, or at the network");
+	else if (meaning_of(first))
+		findings_hint(out, "%s", meaning_of(first));
+	else if (cause->task->kind == FAILURE_STATUS && !cause->task->number)
+		findings_hint(out, "the script went on, so Slurm counts this as a success");
 	text_free(&line);
 }
 
@@ -63,7 +97,7 @@ static void explain_host_memory(const struct cause *cause, struct findings *out)
 	const bool is_worker = cause->first->kind == FAILURE_EXCEPTION;
 
 	findings_add(out, &diagnose_rules[RULE_DIAGNOSE_HOST_MEMORY],
-		     "the kernel killed %s for lack of host memory",
+		     "the kernel killed %s for lack of memory (RAM, not the GPU's)",
 		     is_worker ? "its data loader's worker" : "it");
 	findings_hint(out, "ask for more with --mem, or use fewer data-loader workers");
 }
@@ -114,12 +148,15 @@ static void explain_gpu_memory(const struct gpu_shortage *shortage, struct findi
 	}
 }
 
-static void add_count(struct text *list, uint64_t count, const char *words)
+static void add_count(struct text *list, uint64_t count, const char *unit, const char *words)
 {
 	if (!count)
 		return;
-	text_separate(list, ", ");
-	text_printf(list, "%" PRIu64 " %s", count, words);
+	text_separate(list, "; ");
+	if (count == 1)
+		text_printf(list, "one other %s %s", unit, words);
+	else
+		text_printf(list, "%" PRIu64 " other %ss %s", count, unit, words);
 }
 
 static void explain_others(const struct cause *cause, struct findings *out)
@@ -127,13 +164,12 @@ static void explain_others(const struct cause *cause, struct findings *out)
 	const char *unit = cause->counts_ranks ? "rank" : "task";
 	struct text list = { 0 };
 
-	add_count(&list, cause->alike, "failed in the same way");
-	add_count(&list, cause->unlike, "failed in another way");
-	add_count(&list, cause->followed, "only followed, by losing a peer");
-	add_count(&list, cause->others - cause->alike - cause->unlike - cause->followed,
+	add_count(&list, cause->alike, unit, "failed in the same way");
+	add_count(&list, cause->unlike, unit, "failed in another way");
+	add_count(&list, cause->followed, unit, "failed only because a rank was gone or late");
+	add_count(&list, cause->others - cause->alike - cause->unlike - cause->followed, unit,
 		  "left no error");
-	findings_add(out, &diagnose_rules[RULE_DIAGNOSE_OTHERS], "%" PRIu64 " other %s%s: %s",
-		     cause->others, unit, plural(cause->others), text_string(&list));
+	findings_add(out, &diagnose_rules[RULE_DIAGNOSE_OTHERS], "%s", text_string(&list));
 	text_free(&list);
 }
 
@@ -153,12 +189,15 @@ static void explain_flight(const struct aftermath *aftermath, struct findings *o
 void explain_cause(const struct aftermath *aftermath, const struct cause *cause,
 		   struct findings *out)
 {
-	explain_first(cause, out);
+	if (cause->wait_count > 1)
+		explain_waits(cause, out);
+	else
+		explain_first(cause, out);
 	if (cause->for_host_memory)
 		explain_host_memory(cause, out);
 	if (cause->first->shortage.asked)
 		explain_gpu_memory(&cause->first->shortage, out);
-	if (cause->others)
+	if (cause->others && cause->wait_count <= 1 && !aftermath->is_running)
 		explain_others(cause, out);
 	if (aftermath->flight_dumps)
 		explain_flight(aftermath, out);

@@ -201,13 +201,18 @@ static const struct policy_key keys[] = {
 	{ .field.name = NULL },
 };
 
+bool profile_is_denied(const struct settings *settings)
+{
+	struct profile_request request = { 0 };
+
+	settings_read(settings, keys, &request);
+	return request.denied;
+}
+
 bool profile_is_granted(const struct context *context)
 {
-	struct profile_request request = { option_value(context, &options[OPTION_SCHEDULE]) };
-
-	if (request.schedule)
-		settings_read(context->settings, keys, &request);
-	return request.schedule && !request.denied;
+	return option_value(context, &options[OPTION_SCHEDULE]) &&
+	       !profile_is_denied(context->settings);
 }
 
 static void check(const struct context *context, struct verdict *out)

@@ -34,6 +34,8 @@ struct profile_request {
 	bool has_unused_dir;	      /* --train-profile-dir, which no diagnosis uses either */
 };
 
+bool profile_is_denied(const struct settings *settings);
+
 /* True if the job has a schedule that the site allows. */
 bool profile_is_granted(const struct context *context);
 

@@ -67,3 +67,14 @@ int ranks_parse(const char *value, struct ranks *out, struct text *plain, struct
 	out->leading = count_leading(value);
 	return 0;
 }
+
+bool ranks_include(const char *list, uint64_t rank)
+{
+	struct span rest = span_of(list), item;
+	struct range range = { 0 };
+
+	while (span_next(&rest, ',', &item) && parse_range(item, &range, NULL) == 0)
+		if (range.low <= rank && rank <= range.high)
+			return true;
+	return streq(list, "all");
+}

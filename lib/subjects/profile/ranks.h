@@ -16,3 +16,6 @@ struct ranks {
  * it, to PLAIN, which may be NULL.
  */
 int ranks_parse(const char *value, struct ranks *out, struct text *plain, struct error *error);
+
+/* LIST is as ranks_parse() spells it. */
+bool ranks_include(const char *list, uint64_t rank);

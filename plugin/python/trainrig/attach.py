@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from . import steps
+from . import steps, watch
 from .session import Session
 from .settings import Settings
 
@@ -139,6 +139,7 @@ def count_updates(torch: Any, session: Session, compiler: Compiler) -> None:
         # Code that unwraps step() once expects to reach the optimizer's own function.
         return functools.wraps(function)(step)
 
+    vars(profile_hook_step)["counts_for_trainrig"] = True
     optimizer.profile_hook_step = staticmethod(profile_hook_step)
 
 
@@ -154,14 +155,17 @@ def yield_to_scripts_profiler(owner: type, method: str, notify: Function) -> Non
     setattr(owner, method, start)
 
 
-@functools.cache
 def arm() -> None:
     """Call it after `import torch`. Raises, with nothing patched, if it can't work here."""
     torch: Any = sys.modules["torch"]
-    if not os.environ.get("TRAINRIG_PROFILE"):
+    check_torch(torch)
+    # PYTHONPATH may hold two copies of the hook, such as the host's and a container's.
+    if hasattr(torch.optim.Optimizer.profile_hook_step, "counts_for_trainrig"):
         return
     settings = Settings(os.environ)
-    check_torch(torch)
+    link = watch.connect()
+    if not settings.is_asked and not link:
+        return
     compiler = Compiler(torch)
     session = Session(torch, settings, compiler.shield)
 
@@ -173,3 +177,5 @@ def arm() -> None:
     steps.end_step_by_hand = compiler.shield(session.end_step_by_hand)
     os.register_at_fork(after_in_child=session.forked)
     atexit.register(session.at_exit)
+    if link:
+        watch.Reporter(torch, link, session).start()

@@ -95,18 +95,33 @@ def record(error: BaseException) -> None:
         failure.record(error)
 
 
+def note_exit(status: object, caller: object) -> None:
+    if "failure" in _loaded or not (status is None or (isinstance(status, int) and status == 0)):
+        failure = load("failure")
+        with OwnImports():
+            failure.note_exit(status, caller)
+
+
+def record_exit() -> None:
+    if "failure" in _loaded:
+        _loaded["failure"].record_exit()
+
+
 def arm() -> None:
     """Call it once torch has been imported."""
+    profiles = os.environ.get("TRAINRIG_PROFILE")
     if os.environ.get("TRAINRIG_DIAGNOSE"):
         load("flight").turn_on()
-    if not os.environ.get("TRAINRIG_PROFILE"):
+    if not profiles and not os.environ.get("TRAINRIG_DIAGNOSE_LOCAL"):
         return
     try:
         if sys.hexversion < OLDEST_FOR_PROFILES:
             raise RuntimeError("this Python is older than 3.9")
         load("attach").arm()
     except Exception as error:
-        print(f"trainrig: not profiling: {error}", file=sys.stderr)
+        # The site may have asked for the watch, and a job is not told what it never wanted.
+        if profiles:
+            print(f"trainrig: not profiling: {error}", file=sys.stderr)
 
 
 def find_torch(finder: "Any") -> "ModuleSpec | None":

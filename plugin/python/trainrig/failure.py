@@ -1,19 +1,21 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Records the exception that ends this process, for `trainrig sum-failures` to read."""
+"""Records the exception or the sys.exit() that ends this process, for `trainrig sum-failures` to read."""
 
 from __future__ import annotations
 
 import contextlib
 import json
+import opcode
 import os
 import re
 import signal
 import sys
 import time
 import traceback
+from types import FrameType
 from typing import Any, NamedTuple
 
-from . import exception, process, records
+from . import exception, process, records, steps
 
 _recorded: list[BaseException] = []
 
@@ -30,6 +32,8 @@ class Record(NamedTuple):
     rank: int = 0
     world: int = 0
     pid: int = 0
+    role: str = ""
+    reporter_pid: int = 0
     number: int = 0
     exception: str = ""
     file: str = ""
@@ -46,6 +50,10 @@ class Record(NamedTuple):
 
     def encode(self) -> bytes:
         return records.encode("failure", self._asdict())
+
+
+# What the last sys.exit() would mean, and the outermost frame that it must get through.
+_pending_exit: list[tuple[Record, FrameType]] = []
 
 
 def _tell_torchrun(error: BaseException) -> None:
@@ -138,18 +146,74 @@ def _leave(found: list[Record], prefix: str) -> None:
     process.say(f"this error is not diagnosed: cannot write {prefix}.failures: {cause}")
 
 
-def record(error: BaseException) -> None:
-    prefix = os.environ.get("TRAINRIG_DIAGNOSE")
+def _role() -> str:
+    """How likely it is that the job's script goes on after this Python has failed."""
+    if steps.has_trained or process.is_launcher() or process.is_in_a_world():
+        return "rank"
+    return "inline" if sys.argv[:1] in (["-c"], ["-"], [""]) else "script"
+
+
+def _blank_record() -> Record | None:
+    """None if this process is not to leave one."""
     task, _, node = os.environ.get("TRAINRIG_DIAGNOSE_TASK", "").partition("@")
-    if not prefix or not node or _recorded or hasattr(sys, "ps1"):
-        return
-    _recorded.append(error)
-    is_child = process.is_child_of_rank()
-    base = Record("", "child" if is_child else "self", int(time.time() * 1000), node, int(task))
+    if not os.environ.get("TRAINRIG_DIAGNOSE") or not node or _recorded or hasattr(sys, "ps1"):
+        return None
+    reported_by = "child" if process.is_child_of_rank() else "self"
+    base = Record("", reported_by, int(time.time() * 1000), node, int(task))
     place = None if process.is_launcher() else process.known_rank(sys.modules.get("torch"))
     if place:
         base = base._replace(has_rank=True, rank=place[0], world=place[1] or 0)
+    return base._replace(role=_role(), reporter_pid=os.getpid())
+
+
+def record(error: BaseException) -> None:
+    base = _blank_record()
+    if not base:
+        return
+    _recorded.append(error)
+    prefix = os.environ["TRAINRIG_DIAGNOSE"]
     _leave(_launchers_records(error, base) or [_own_record(error, base, prefix)], prefix)
     with contextlib.suppress(OSError):
-        if not is_child and isinstance(error, Exception):
+        if base.reported_by == "self" and isinstance(error, Exception):
             _tell_torchrun(error)
+
+
+def _exit_record(status: object, caller: FrameType, base: Record) -> Record:
+    handled = sys.exc_info()[1]
+    words = "" if isinstance(status, int) else str(status)
+    if caller.f_globals.get("__name__") == "argparse":
+        words = str(caller.f_locals.get("message") or "")
+    # Hydra and many scripts catch every exception, print it, and exit.
+    if not words and isinstance(handled, Exception):
+        return _own_record(handled, base, os.environ["TRAINRIG_DIAGNOSE"])
+    frames = [
+        exception.Frame(frame.f_code.co_filename, line or 0, frame.f_code.co_name)
+        for frame, line in traceback.walk_stack(caller)
+    ]
+    frame = exception.innermost_of_user(frames[::-1])
+    return base._replace(
+        kind="exception" if words else "status",
+        number=status % 256 if isinstance(status, int) and not words else 0,
+        exception=exception.first_lines(words.splitlines()),
+        **(frame._asdict() if frame else {}),
+    )
+
+
+def note_exit(status: object, caller: FrameType | None) -> None:
+    """sys.exit() has been called. The script may yet catch that, so nothing is written."""
+    if caller is None or not process.on_main_thread():
+        return
+    _pending_exit.clear()
+    base = _blank_record()
+    if base and status is not None and not (isinstance(status, int) and status % 256 == 0):
+        *_, (outermost, _) = traceback.walk_stack(caller)
+        _pending_exit.append((_exit_record(status, caller, base), outermost))
+
+
+def record_exit() -> None:
+    """Python tells nobody its exit status. But a program that caught the exit ends by returning."""
+    while _pending_exit:
+        found, outermost = _pending_exit.pop()
+        last = opcode.opname[outermost.f_code.co_code[outermost.f_lasti]]
+        if not last.startswith("RETURN") and not _recorded and found.reporter_pid == os.getpid():
+            _leave([found], os.environ["TRAINRIG_DIAGNOSE"])

@@ -104,6 +104,12 @@ def known_rank(torch: Any) -> tuple[int, int | None] | None:
     return None
 
 
+def is_in_a_world() -> bool:
+    """True if a launcher started it, or it has joined a process group."""
+    c10d = sys.modules.get("torch.distributed.distributed_c10d")
+    return "TORCHELASTIC_RUN_ID" in os.environ or bool(c10d and c10d.is_initialized())
+
+
 def rank_and_world(torch: Any) -> tuple[int, int | None]:
     return known_rank(torch) or (0, None)
 

@@ -18,12 +18,12 @@ LEVEL_SHARE = 0.05
 ADVICE = {
     "data": "waiting for data: give the DataLoader more workers and the job more CPUs, "
     "or read from a faster disk",
-    "communication": "communication that nothing overlaps: look for a slow rank with "
-    "--train-profile-ranks=all, or do more work for each exchange with a larger batch",
+    "communication": "communication that nothing overlaps: do more work for each exchange with a "
+    "larger batch",
     "copies": "copies: keep tensors on one device and in one type, and load batches with "
     "pin_memory=True and non_blocking=True",
     "host": "the host, between operations: try a larger batch or torch.compile, and "
-    "move logging and data preparation out of the loop; stack=yes shows the lines",
+    "move logging and data preparation out of the loop",
     "compute": "compute: try bf16, torch.compile or faster kernels for the top operations",
 }
 
@@ -36,7 +36,27 @@ def name_steps(first: int, last: int) -> str:
     return f"step {first}" if first == last else f"steps {first}-{last}"
 
 
-def describe(summary: Summary) -> list[str]:
+def advise(summary: Summary, rank_count: int) -> str:
+    advice = ADVICE[summary["bottleneck"]]
+    if summary["bottleneck"] == "communication" and rank_count == 1:
+        return f"{advice}, or look for a slow rank with --train-profile-ranks=all"
+    if summary["bottleneck"] == "host" and not summary.get("python"):
+        return f"{advice}; stack=yes shows the lines"
+    return advice
+
+
+def describe(summaries: list[Summary]) -> list[str]:
+    """Details the rank that the others wait for, or if they are level, the lowest."""
+    lowest = min(summaries, key=lambda summary: int(summary["rank"]))
+    if len(summaries) == 1:
+        return describe_rank(lowest, 1)
+    slowest = find_slowest(summaries)
+    slow = next(summary for summary in summaries if summary["rank"] == slowest["rank"])
+    shown = lowest if slowest["by_share"] < LEVEL_SHARE else slow
+    return [*describe_rank(shown, len(summaries)), describe_slowest(slowest)]
+
+
+def describe_rank(summary: Summary, rank_count: int) -> list[str]:
     steps = summary["steps"]
     if steps:
         time = f"{name_steps(steps[0], steps[-1])}, {summary['step_ms']:.1f} ms a step"
@@ -48,10 +68,12 @@ def describe(summary: Summary) -> list[str]:
         name = operation["name"].removeprefix("void ").removeprefix("enumerate(DataLoader)#")
         name = name if len(name) <= NAME_WIDTH else f"{name[: NAME_WIDTH - 3]}..."
         top.append(f"{printable(name)} {operation['ms']:.1f} ms")
+    python = [f"{printable(one['name'])} {one['ms']:.1f} ms" for one in summary.get("python", [])]
     return [
         f"rank {summary['rank']}, {time}: {shares}",
         f"  top operations on the {summary['device'].upper()}: {', '.join(top) or 'none'}",
-        f"  the bottleneck is {ADVICE[summary['bottleneck']]}",
+        *([f"  most time in Python: {', '.join(python)}"] if python else []),
+        f"  the bottleneck is {advise(summary, rank_count)}",
     ]
 
 
@@ -123,9 +145,7 @@ def print_window(traces: list[str], as_json: bool, titled: bool) -> bool:
         return readable
     if titled:
         print(printable(f"{os.path.dirname(traces[0])}:"))
-    print(*describe(lowest), sep="\n")
-    if slowest:
-        print(describe_slowest(slowest))
+    print(*describe(list(by_rank.values())), sep="\n")
     return readable
 
 

@@ -17,12 +17,10 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from . import process, report
-from .settings import Settings, Span
-from .steps import UpdateCounter
+from . import process, report, steps
+from .settings import NEVER, Schedule, Settings, Span
 from .window import Window, claim_summaries
 
-NEVER = sys.maxsize
 # How long another thread's profiler is kept waiting for ours to close.
 HANDOVER_SECONDS = 60
 
@@ -49,7 +47,7 @@ class Session:
         self.started = False
         self._step = 0
         self._due = 0  # nothing has to be done before this step
-        self._updates = UpdateCounter()
+        self._updates = steps.UpdateCounter()
         self._by_hand = False
         self._updated_in_backward = False
         self._saved = False
@@ -57,6 +55,22 @@ class Session:
         self._term_pending = False
         self._rank = 0
         self._world: int | None = None
+
+    @property
+    def steps(self) -> int:
+        return self._step
+
+    def profile_from(self, first: int, count: int, ranks: str) -> str:
+        """For `trainrig profile`, on another thread. The main one acts at its next step.
+
+        Returns the directory for the traces, or "" if this process can't record those steps.
+        """
+        planned = self._settings.schedule.window_from(self._step)
+        if self._stopped or self._step >= first - 1 or (planned and planned.opening != NEVER):
+            return ""
+        self._settings.choose(Schedule(skip_first=first - 1, active=count), ranks)
+        self._due = 0
+        return self._settings.directory
 
     def optimizer_built(self) -> None:
         """Step 0 has no update before it. If it is to be recorded, it starts here."""
@@ -68,7 +82,7 @@ class Session:
         """The first update begins, so this process trains."""
         if process.is_preparing_checkpoint():
             return
-        self.started = True
+        self.started = steps.has_trained = True
         with self._guard():
             # A child of multiprocessing may leave without running atexit.
             multiprocessing.util.Finalize(None, self.at_exit, exitpriority=100)
@@ -142,7 +156,7 @@ class Session:
             if self._kineto_inherited:
                 process.skip_native_destructors()
             self._close()
-            if not self._stopped and not self._saved:
+            if self._settings.is_asked and not self._stopped and not self._saved:
                 self._explain_no_trace()
             self._stopped = True
 
@@ -186,7 +200,8 @@ class Session:
 
     def _speaks(self) -> bool:
         """One rank tells the user what is true of all."""
-        return self._rank == self._settings.lowest_rank
+        has_schedule = self._settings.schedule.skip_first != NEVER
+        return has_schedule and self._rank == self._settings.lowest_rank
 
     def _act(self) -> None:
         if self._stopped:
@@ -260,21 +275,24 @@ class Session:
         self._sum_up(window, path)
 
     def _sum_up(self, window: Window, path: str) -> None:
-        if self._speaks() and window.summary:
-            process.say(*report.describe(window.summary))
-        elif self._speaks():
-            process.say(f"the trace is too large to sum up here; run: trainrig trace {path}")
         profiled = sum(map(self._settings.selects, range(self._world or 1)))
-        if window.summary and profiled > 1 and (summaries := claim_summaries(path, profiled)):
-            process.say(report.describe_slowest(report.find_slowest(summaries)))
+        if not window.summary:
+            if self._speaks():
+                process.say(f"the trace is too large to sum up here; run: trainrig trace {path}")
+        # The other ranks may never save a window that was cut short.
+        elif profiled <= 1 or self._step < window.span.end:
+            if self._speaks():
+                process.say(*report.describe([window.summary]))
+        elif summaries := claim_summaries(path, profiled):
+            process.say(*report.describe(summaries))
 
     def _announce(self, window: Window, path: str) -> None:
-        steps = report.name_steps(window.first_recorded or 0, min(self._step, window.span.end - 1))
+        which = report.name_steps(window.first_recorded or 0, min(self._step, window.span.end - 1))
         if self._step < window.span.end:
-            steps += " (cut short)"
+            which += " (cut short)"
         process.say(
             f"traces are in {self._settings.directory}; open them at https://ui.perfetto.dev. "
-            f"First: {steps}, {os.path.relpath(path, self._settings.directory)}"
+            f"First: {which}, {os.path.relpath(path, self._settings.directory)}"
         )
 
     def _explain_no_trace(self) -> None:

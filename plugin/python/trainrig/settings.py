@@ -6,10 +6,12 @@ from __future__ import annotations
 import contextlib
 import os
 import re
+import sys
 from collections.abc import Mapping
 from typing import NamedTuple
 
 DEFAULT_DIRECTORY = "trainrig-traces"
+NEVER = sys.maxsize
 YES_NO = {"yes": 1, "no": 0}
 
 
@@ -97,11 +99,19 @@ class Settings:
     """Raises ValueError, naming the variable, if one is malformed."""
 
     def __init__(self, env: Mapping[str, str]) -> None:
-        self.schedule = parse_schedule(env.get("TRAINRIG_PROFILE", ""))
-        self._ranks = parse_ranks(env.get("TRAINRIG_PROFILE_RANKS") or "0")
-        self.lowest_rank = min(ranks.start for ranks in self._ranks)
+        self.is_asked = bool(env.get("TRAINRIG_PROFILE"))
+        if self.is_asked:
+            schedule = parse_schedule(env["TRAINRIG_PROFILE"])
+            self.choose(schedule, env.get("TRAINRIG_PROFILE_RANKS") or "0")
+        else:
+            self.choose(Schedule(skip_first=NEVER), "0")
         self._root = os.path.abspath(env.get("TRAINRIG_PROFILE_DIR") or DEFAULT_DIRECTORY)
         self._step = _step_name(env)
+
+    def choose(self, schedule: Schedule, ranks: str) -> None:
+        self._ranks = parse_ranks(ranks)
+        self.lowest_rank = min(run.start for run in self._ranks)
+        self.schedule = schedule
 
     @property
     def directory(self) -> str:

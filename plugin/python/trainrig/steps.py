@@ -18,6 +18,8 @@ def _unarmed() -> None:
 
 # What trainrig.step() calls. Arming the profiler replaces it.
 end_step_by_hand: Callable[[], None] = _unarmed
+# Set at this process's first update.
+has_trained = False
 
 
 class UpdateCounter:

@@ -19,6 +19,7 @@ SHARES = ("data", "communication", "copies", "host", "compute")
 # Time lost to anything but compute is the bottleneck once it is this share of a step.
 BOTTLENECK_SHARE = 0.25
 TOP_COUNT = 5
+PYTHON_COUNT = 3
 
 STEP = "ProfilerStep#"
 # The member of a trace that names the step in which its window was cut short.
@@ -43,6 +44,8 @@ ON_CPU = {
 
 COLLECTIVE_KERNEL = re.compile(r"[nr]ccl\w*Kernel")
 COLLECTIVE_CALLS = ("c10d::", "_c10d_functional::")
+# With stack=yes, a call is named FILE(LINE): FUNCTION. PyTorch's own count for their callers.
+PYTHON_FUNCTION = re.compile(r"(?!<|(?:.*/)?(?:torch|trainrig)/|nn\.Module)(.+)\((\d+)\): (.+)")
 COPIES = {f"aten::{n}" for n in ("to", "_to_copy", "copy_", "clone", "contiguous", "pin_memory")}
 
 Interval = tuple[float, float]
@@ -84,6 +87,8 @@ def kind_of(category: str, name: str) -> str | None:
         return "collective kernel" if COLLECTIVE_KERNEL.search(name) else "kernel"
     if category in ("gpu_memcpy", "gpu_memset"):
         return "transfer"
+    if category == "python_function":
+        return "python" if PYTHON_FUNCTION.fullmatch(name) else None
     if category not in ("cpu_op", "user_annotation"):
         return None
     if name.startswith(STEP) and name[len(STEP) :].isdecimal():
@@ -155,6 +160,22 @@ def own_times(events: list[Event], nested: bool) -> dict[str, float]:
     return times
 
 
+def python_times(groups: dict[str | None, list[Event]], steps: list[Event]) -> dict[str, float]:
+    """The time that each Python function of the steps' thread spends outside any operator."""
+    if not groups["python"] or not steps:
+        return {}
+    begin, finish = min(step[3] for step in steps), max(step[4] for step in steps)
+    events = [
+        (category, name, thread, max(start, begin), min(end, finish))
+        for kind in ("python", *ON_CPU)
+        for category, name, thread, start, end in groups[kind]
+        if thread == steps[0][2] and start < finish and end > begin
+    ]
+    times = own_times(events, nested=True)
+    matches = (PYTHON_FUNCTION.fullmatch(name) for name in times)
+    return {match.expand(r"\1:\2 \3()"): times[match[0]] for match in matches if match}
+
+
 def name_bottleneck(shares: dict[str, float]) -> str:
     worst = max((name for name in SHARES if name != "compute"), key=shares.__getitem__)
     return worst if shares[worst] >= BOTTLENECK_SHARE else "compute"
@@ -181,6 +202,8 @@ def summarise(path: str) -> Summary:
     shares = {name: round(time / (finish - begin), 4) for name, time in spent.items()}
     times = own_times([event for event in operations if event[3] < finish], nested=not on_device)
     top = sorted(times, key=times.__getitem__, reverse=True)[:TOP_COUNT]
+    python = python_times(groups, steps)
+    functions = sorted(python, key=python.__getitem__, reverse=True)[:PYTHON_COUNT]
     to_ms_a_step = 1e-3 / max(1, len(steps))
     distributed = trace.get("distributedInfo")
     rank = distributed.get("rank") if isinstance(distributed, dict) else None
@@ -193,4 +216,5 @@ def summarise(path: str) -> Summary:
         "bottleneck": name_bottleneck(shares),
         "shares": shares,
         "top": [{"name": name, "ms": round(times[name] * to_ms_a_step, 3)} for name in top],
+        "python": [{"name": n, "ms": round(python[n] * to_ms_a_step, 3)} for n in functions],
     }

@@ -53,7 +53,7 @@ def fail():
         os.kill(os.getpid(), signal.SIGSEGV)
     elif how == "exits":
         sys.exit(3)
-    elif how == "hangs":
+    elif how in ("hangs", "second_wait"):
         time.sleep(600)
     elif how == "gpu_memory":
         raise torch.cuda.OutOfMemoryError(NO_MEMORY)
@@ -64,7 +64,7 @@ if how == "own_hook":
     sys.excepthook = lambda *_: print("the script's own hook")
 torch.set_num_threads(1)
 dist.init_process_group("gloo")
-group = dist.new_group(timeout=datetime.timedelta(seconds=8 if how == "hangs" else 100))
+group = dist.new_group(timeout=datetime.timedelta(seconds={"hangs": 8, "second_wait": 4}.get(how, 100)))
 model = torch.nn.parallel.DistributedDataParallel(toy.make_model(), process_group=group)
 if dist.get_rank() == 0:
     # Neither of these is a failure.
@@ -74,6 +74,9 @@ if dist.get_rank() == 0:
 for step in range(3):
     if step == 2 and dist.get_rank() == 2:
         fail()
+    if step == 2 and how == "second_wait":
+        works = [dist.all_reduce(torch.ones(1), group=group, async_op=True) for _ in range(2)]
+        works[1].wait()
     toy.backward(model)
 dist.barrier()
 dist.destroy_process_group()
