@@ -25,7 +25,7 @@ lib_libcore_la_SOURCES += \
 	lib/subjects/layout/floor.c lib/subjects/layout/gpu_size.c \
 	lib/subjects/memory/memory.c lib/subjects/memory/sum.c \
 	lib/model/aftermath.c lib/subjects/gpu/events.c lib/subjects/diagnose/cause.c \
-	lib/subjects/diagnose/diagnose.c lib/subjects/diagnose/story.c \
+	lib/subjects/diagnose/diagnose.c lib/subjects/diagnose/explain.c \
 	lib/subjects/hook/hook.c lib/subjects/hook/python_path.c lib/subjects/shell_code.c \
 	lib/subjects/apptainer/apptainer.c \
 	lib/subjects/launch/trainer.c lib/subjects/launch/launch_rules.c \
@@ -39,6 +39,9 @@ lib_libcore_la_SOURCES += \
 	lib/node/device/inventory.c lib/subjects/gpu/xids.c lib/subjects/gpu/xid_table.c \
 	lib/node/net_probe.c lib/subjects/net/net.c lib/subjects/net/query.c \
 	lib/subjects/net/task_text.c lib/subjects/gpu/features.c \
+	lib/model/progress.c lib/subjects/diagnose/describe.c lib/subjects/diagnose/groups.c \
+	lib/subjects/diagnose/stall.c lib/node/failure_files.c lib/report/diagnosis.c \
+	lib/watch/proc.c lib/watch/question.c lib/watch/ranks.c lib/watch/spy.c lib/watch/watcher.c \
 	lib/report/log.c lib/report/print.c
 
 lib_libcommand_la_SOURCES += \

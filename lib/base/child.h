@@ -58,6 +58,9 @@ void child_run(struct child *children, size_t count);
 /* Kills a child that lingers, and waits up to TIMEOUT_MS for it to go. */
 void child_finish(struct child *child, uint64_t timeout_ms);
 
+/* Closes descriptor FIRST and all above it. */
+void child_close_from(int first);
+
 /* True if it ran to its end and reported no failure. */
 bool child_succeeded(const struct child *child);
 

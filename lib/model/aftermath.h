@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/gpu_report.h"
+#include "model/progress.h"
 
 #define XIDS_MAX 128
 #define KILLS_MAX 64
@@ -36,14 +37,22 @@ enum failure_kind {
 	FAILURE_SIGNAL,	   /* `number` is the signal */
 	FAILURE_STATUS,	   /* `number` is the exit status */
 	FAILURE_OOM_KILL,  /* no failure of its own: the kernel killed process `pid` on `node` */
+	FAILURE_CANCEL,	   /* none either: Slurm told the step to stop */
 };
 
 /* Who saw it. */
-enum witness {
-	WITNESS_SELF,	  /* the Python that failed */
-	WITNESS_CHILD,	  /* the same, but a rank started it, and may have expected it to fail */
-	WITNESS_LAUNCHER, /* the Python that started the process */
-	WITNESS_SLURM,	  /* slurmstepd, of a whole task */
+enum reporter {
+	BY_SELF,     /* the Python that failed */
+	BY_CHILD,    /* the same, but a rank started it, and may have expected it to fail */
+	BY_LAUNCHER, /* the Python that started the process */
+	BY_SLURM,    /* slurmstepd, of a whole task */
+};
+
+/* What the Python that reports it was, and so whether a script is likely to go on without it. */
+enum role {
+	ROLE_RANK,   /* it has trained, is one of a world, or is a launcher */
+	ROLE_SCRIPT, /* any other file or module */
+	ROLE_INLINE, /* python -c, which scripts use to test for things */
 };
 
 /* The figures of PyTorch's out-of-memory error, in bytes. */
@@ -59,12 +68,12 @@ struct gpu_shortage {
 /* One process's end. The hook writes most of them, so any string may be NULL, or hold anything. */
 struct failure {
 	enum failure_kind kind;
-	enum witness witness;
+	enum reporter reported_by;
 	uint64_t time_ms; /* by its node's clock */
 	const char *node;
 	unsigned local_task; /* with `node`, this names its task */
 	bool has_rank;
-	unsigned rank;	/* for WITNESS_SLURM, the task's number in its step */
+	unsigned rank;	/* for BY_SLURM, the task's number in its step */
 	unsigned world; /* 0 if unknown */
 	unsigned pid;	/* for a data loader's dead worker, that worker's */
 	unsigned number;
@@ -72,6 +81,8 @@ struct failure {
 	const char *file, *function;
 	unsigned line;
 	struct gpu_shortage shortage;
+	enum role role;
+	unsigned reporter_pid;
 };
 
 /* The kind of a failure's record, and its fields, which the hook writes by the same names. */
@@ -87,4 +98,7 @@ struct aftermath {
 	size_t failure_count;
 	const char *flight_prefix; /* of the flight recorder's dumps */
 	size_t flight_dumps;
+
+	const struct roll *roll; /* where the step's ranks are, or last were; may be NULL */
+	bool is_running;	 /* the step has not ended */
 };
