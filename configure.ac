@@ -22,6 +22,7 @@ TRAINRIG_SLURM
 TRAINRIG_INIPARSER
 TRAINRIG_CUDA
 TRAINRIG_LUA
+TRAINRIG_REHEARSAL
 PKG_CHECK_MODULES([JSON_C], [json-c >= 0.13])
 PKG_CHECK_MODULES([YAML], [yaml-0.1])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
@@ -40,5 +41,6 @@ AC_MSG_NOTICE([this build has
   the GPU check             $gpu_check
   its all-reduce test       $have_nccl
   the controller's filter   ${LUA_VERSION:+for Lua }${LUA_VERSION:-no}
+  rehearsals                $have_rehearsal
   make check                $have_cmocka
 ])

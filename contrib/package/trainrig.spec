@@ -12,6 +12,7 @@ License:        Apache-2.0
 Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  gcc make pkgconfig iniparser-devel json-c-devel libyaml-devel lua-devel
+BuildRequires:  fuse3-devel libseccomp-devel
 BuildRequires:  slurm-devel >= %{slurm_release}, slurm-devel < %{next_release}
 Requires:       slurm >= %{slurm_release}, slurm < %{next_release}
 

@@ -312,6 +312,19 @@ static void check_libraries(const struct installation *it, struct visit *visit)
 	}
 }
 
+static void check_rehearsal(const struct installation *it, struct visit *visit)
+{
+	if (!it->allows_rehearsals)
+		return;
+	FIX(visit, "nothing, on a compute node; on a login node, let users open /dev/fuse and make "
+		   "user and network namespaces, or set rehearse = deny");
+	if (it->rehearsal_trouble.text[0])
+		say(visit, HEALTH_WARNING, "no job can be rehearsed here: %s",
+		    it->rehearsal_trouble.text);
+	else
+		say(visit, HEALTH_OK, "jobs can be rehearsed here");
+}
+
 static const struct check {
 	const char *id;
 	void (*run)(const struct installation *it, struct visit *visit);
@@ -333,6 +346,7 @@ static const struct check {
 	{ "driver.probes", check_probes },
 	{ "driver.library", check_libraries },
 	{ "driver.persistence", check_persistence },
+	{ "rehearse.sandbox", check_rehearsal },
 };
 
 enum health diagnose(const struct installation *installation, diagnosis_fn *tell, void *data)

@@ -44,6 +44,9 @@ struct installation {
 	enum gpu_level gpu_level;
 	uint64_t gpu_deadline_ms;
 
+	bool allows_rehearsals;		/* by the policy's [site] */
+	struct error rehearsal_trouble; /* what this machine lacks for them */
+
 	bool probes_built;
 	size_t gpus_not_persistent;
 	bool has_driver; /* NVIDIA's kernel module is loaded here */

@@ -12,6 +12,8 @@
 #include "base/file.h"
 #include "engine/evaluate.h"
 #include "node/gpu_check.h"
+#include "subjects/rehearse/rehearse.h"
+#include "submit/rehearse.h"
 
 #define CHILD_DEADLINE_MS 20000
 #define GPUS_DEADLINE_MS 60000
@@ -207,6 +209,7 @@ static void survey_policy(const char *self, struct installation *out)
 	}
 	policy_settings(&site, NULL, &settings);
 	out->mode = mode_names[settings.mode];
+	out->allows_rehearsals = !rehearse_settings_of(&settings).is_denied;
 	if (settings.mode != MODE_OFF && !streq(settings.log, "off"))
 		survey_log(settings.log, out);
 	take_settings(&settings, out);
@@ -247,6 +250,8 @@ int survey(const char *conf_path, const char *self, struct installation *out, st
 	survey_release(out);
 	survey_plugin(out);
 	survey_policy(self, out);
+	if (out->allows_rehearsals)
+		rehearsal_probe(&out->rehearsal_trouble);
 #ifdef HAVE_CUDA
 	out->probes_built = true;
 #endif
