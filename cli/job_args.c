@@ -13,8 +13,8 @@
 
 enum { OTHER = REQUEST_OPTION_FIRST + RESOURCE_COUNT, PYXIS, FIRST_TRAIN };
 
-#define LETTERS "-:hA:C:D:d:e:o:F:G:J:m:N:n:Op:q:w:" OTHER_LETTERS
-#define OTHER_LETTERS "a:B:b:c:Hi:k::L:M:QS:st:VvWx:"
+#define LETTERS "-:ha:c:A:C:D:d:e:o:F:G:J:m:N:n:Op:q:w:" OTHER_LETTERS
+#define OTHER_LETTERS "B:b:Hi:k::L:M:QS:st:VvWx:"
 
 /* Slurm's own limit is lower by default, and can't be raised past this. */
 #define SCRIPT_MAX ((size_t)512 << 20)
@@ -51,10 +51,10 @@ void job_args_init(struct job_args *parser, const struct option *extras)
 					   after_prefix(sbatch_valued_options[i], "container-")
 						   ? PYXIS
 						   : OTHER };
-	for (size_t i = 0; i < COUNT_OF(switches); i++)
-		*next++ = (struct option){ switches[i], optional_argument, NULL, OTHER };
 	for (int i = 0; extras && extras[i].name && i < REQUEST_EXTRAS_MAX; i++)
 		*next++ = extras[i];
+	for (size_t i = 0; i < COUNT_OF(switches); i++)
+		*next++ = (struct option){ switches[i], optional_argument, NULL, OTHER };
 	*next = (struct option){ 0 };
 	optind = 0;
 	opterr = 0;

@@ -42,6 +42,8 @@ const struct resource_row resource_table[RESOURCE_COUNT] = {
 	[RESOURCE_DEPENDENCY] = { "dependency", 'd', "JOBS" },
 	[RESOURCE_OUTPUT] = { "output", 'o', "FILE", .variable = "SBATCH_OUTPUT" },
 	[RESOURCE_ERROR] = { "error", 'e', "FILE", .variable = "SBATCH_ERROR" },
+	[RESOURCE_CPUS_PER_TASK] = { "cpus-per-task", 'c', "N" },
+	[RESOURCE_ARRAY] = { "array", 'a', "INDICES", .variable = "SBATCH_ARRAY_INX" },
 	[RESOURCE_CONTAINER] = { "container", 0, "BUNDLE", .variable = "SBATCH_CONTAINER" },
 };
 

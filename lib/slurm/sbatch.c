@@ -5,9 +5,9 @@
 
 /* clang-format off */
 const char *const sbatch_valued_options[] = {
-	"acctg-freq", "array", "autocomplete", "batch", "bb", "bbf", "begin", "cluster",
+	"acctg-freq", "autocomplete", "batch", "bb", "bbf", "begin", "cluster",
 	"cluster-constraint", "clusters", "comment", "container-id", "context", "core-spec",
-	"cores-per-socket", "cpu-freq", "cpus-per-gpu", "cpus-per-task", "deadline", "delay-boot",
+	"cores-per-socket", "cpu-freq", "cpus-per-gpu", "deadline", "delay-boot",
 	"exclude", "extra", "extra-node-info", "gid", "gpu-freq",
 	"gres-flags", "hint", "input", "kill-on-invalid-dep", "licenses", "mail-type",
 	"mail-user", "mcs-label", "mem-bind", "mem-per-cpu", "mem-per-gpu", "mem-update",
