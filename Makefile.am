@@ -4,7 +4,7 @@ ACLOCAL_AMFLAGS = -I m4
 AM_DISTCHECK_CONFIGURE_FLAGS = --enable-werror
 
 AM_CPPFLAGS = -include config.h -I$(srcdir)/lib -I$(srcdir) $(JSON_C_CFLAGS) $(YAML_CFLAGS) $(INIPARSER_CFLAGS) \
-	$(SLURM_CFLAGS) $(CUDA_CFLAGS) $(CMOCKA_CFLAGS) \
+	$(SLURM_CFLAGS) $(CUDA_CFLAGS) $(CMOCKA_CFLAGS) $(REHEARSAL_CFLAGS) -DPKGLIBDIR='"$(pkglibdir)"' \
 	-DBINDIR='"$(bindir)"' -DSYSCONFDIR='"$(sysconfdir)"' -DPKGDATADIR='"$(pkgdatadir)"' \
 	-DPKGLIBEXECDIR='"$(pkglibexecdir)"' -DSPANKDIR='"$(spankdir)"' \
 	-DSLURM_BINDIR='"$(slurmbindir)"' -DTOP_SRCDIR='"$(abs_top_srcdir)"' \
@@ -43,6 +43,7 @@ endif
 include lib/local.mk
 include cli/local.mk
 include plugin/local.mk
+include lib/rehearsal/local.mk
 include contrib/local.mk
 include docs/local.mk
 include tests/local.mk

@@ -32,6 +32,7 @@ int cli_open_policy(const char *path, enum policy_trust trust, struct policy *po
 
 /* Each subcommand gets its own name as argv[0], and returns the exit status. */
 int check_main(int argc, char **argv);
+int rehearse_main(int argc, char **argv);
 int explain_main(int argc, char **argv);
 int plan_main(int argc, char **argv);
 int gpu_main(int argc, char **argv);

@@ -16,6 +16,7 @@ static const struct subcommand {
 	const char *summary; /* NULL for the helpers that trainrig runs itself */
 } commands[] = {
 	{ "check", check_main, "give the verdict that a submission would get, with no Slurm" },
+	{ "rehearse", rehearse_main, "run a job's start in a sandbox, and say if it would fail" },
 	{ "plan", plan_main, "list the layouts that pass for a model, a batch and some nodes" },
 	{ "explain", explain_main, "say why a rule exists and how to get past it" },
 	{ "gpu", gpu_main, "check this node's GPUs" },

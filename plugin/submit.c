@@ -12,9 +12,11 @@
 #include "plugin/client.h"
 #include "plugin/cmdline.h"
 #include "plugin/hetjob.h"
+#include "plugin/rehearse.h"
 #include "plugin/srun_exit.h"
 #include "report/log.h"
 #include "report/print.h"
+#include "report/rehearsal.h"
 #include "slurm/job_env.h"
 #include "slurm/partition.h"
 #include "slurm/sbatch.h"
@@ -356,12 +358,15 @@ int submit_judge(spank_t spank, const struct plugin_args *args, const struct opt
 	job.user = policy_identify(&policy, getuid());
 	describe_job(args, &policy, typed, &job);
 	read_script(args, &policy, &job);
+	if (is_sbatch() && components == 1)
+		rehearse_if_asked(args, &policy, &job);
 	judge(&job, &policy, &verdict);
 
 	has_news = print_news(&verdict, &(struct audience){ environ, &changes }, &message);
-	fputs(text_string(&message), stderr);
 	if (message.length && is_sbatch())
 		repeat_in_log(&message, &changes);
+	print_rehearsal(&job.rehearsal, &verdict, &message);
+	fputs(text_string(&message), stderr);
 	/* A step that only inherits is the same decision as its job's. */
 	if (decision_is_due(&job, &verdict) && (typed->count || has_news))
 		decision_log(&(struct decision){ &job, &policy, &verdict, time(NULL) });

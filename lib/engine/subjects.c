@@ -11,6 +11,7 @@
 #include "subjects/layout/layout.h"
 #include "subjects/memory/memory.h"
 #include "subjects/profile/profile.h"
+#include "subjects/rehearse/rehearse.h"
 #include "subjects/rendezvous/rendezvous.h"
 #include "subjects/tma/tma.h"
 
@@ -20,6 +21,7 @@ const struct subject *const subjects[] = {
 	&layout_subject,
 	&memory_subject,
 	&job_subject,
+	&rehearse_subject,
 	&alloc_subject,
 	&diagnose_subject,
 	&profile_subject,

@@ -84,5 +84,6 @@ void facts_free(struct facts *facts)
 	for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
 		free(facts->request.value[resource]);
 	reading_free(&facts->reading);
+	rehearsal_free(&facts->rehearsal);
 	*facts = (struct facts){ 0 };
 }

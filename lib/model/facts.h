@@ -8,6 +8,7 @@
 #include "model/gpu_report.h"
 #include "model/options.h"
 #include "model/reading.h"
+#include "model/rehearsal.h"
 #include "model/resources.h"
 
 enum stage {
@@ -90,6 +91,7 @@ struct facts {
 	bool unseen_header; /* the job counts as heterogeneous only because its script could not be
 			       seen */
 	struct reading reading;
+	struct rehearsal rehearsal;
 	uint64_t gpu_memory; /* from --gpu-memory, in place of the policy's; else 0 */
 
 	struct allocation allocation;

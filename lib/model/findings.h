@@ -13,10 +13,11 @@ enum level { LEVEL_NOTE, LEVEL_WARN, LEVEL_REFUSE };
 extern const char *const level_names[];
 
 enum rule_flag {
-	RULE_IS_SYNTAX = 1 << 0,  /* of an option: nothing lifts it, in any mode but off */
-	RULE_IS_SITES = 1 << 1,	  /* the site's own demand, which --train-ignore can't lift */
-	RULE_IS_GUESS = 1 << 2,	  /* only its exact id in the site's `refuse` raises it */
-	RULE_QUOTES_JOB = 1 << 3, /* its message repeats a path or a value, which may be secret */
+	RULE_IS_SYNTAX = 1 << 0,   /* of an option: nothing lifts it, in any mode but off */
+	RULE_IS_SITES = 1 << 1,	   /* the site's own demand, which --train-ignore can't lift */
+	RULE_IS_GUESS = 1 << 2,	   /* only its exact id in the site's `refuse` raises it */
+	RULE_QUOTES_JOB = 1 << 3,  /* its message repeats a path or a value, which may be secret */
+	RULE_IS_FORECAST = 1 << 4, /* its refusal is printed as "would fail" */
 };
 
 /* One row of a subject's rule table, which ends with a row of zeroes. The id is public. */

@@ -76,7 +76,10 @@ static void print_finding(const struct finding *finding, struct text *lines, str
 {
 	static const char *const labels[] = { "note", "warning", "refused" };
 
-	text_printf(lines, "trainrig: %s: ", labels[finding->level]);
+	text_printf(lines, "trainrig: %s: ",
+		    finding->level == LEVEL_REFUSE && finding->rule->flags & RULE_IS_FORECAST
+			    ? "would fail"
+			    : labels[finding->level]);
 	print_message(finding, lines);
 	text_printf(lines, " [%s]\n", finding->rule->id);
 	for (size_t i = 0; i < option_fix_count(finding); i++) {
