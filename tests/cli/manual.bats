@@ -31,7 +31,7 @@ completions() {
 		echo "trainrig $command"
 		# Job options have their own page, and plan refers to check for the resources.
 		help=$(trainrig "$command" --help)
-		[ "$command" != plan ] || help=${help%%Resources,*}
+		[[ $command != plan && $command != rehearse ]] || help=${help%%Resources,*}
 		options <<<"$help" | grep -v -e --train- | diff - <(section "$page" "trainrig $command" | options)
 	done
 }
