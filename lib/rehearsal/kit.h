@@ -13,15 +13,18 @@
 #define KIT_EVENTS KIT_LIVE "/events" /* every process appends its events here */
 #define KIT_LINE KIT_LIVE "/line"     /* bash keeps its latest EVENT_AT here */
 
-/* A program that has a stand-in is still there, with this before its name. */
+/*
+ * With this before its name, a directory has the real programs and no stand-ins. They keep their
+ * names and their depth, by which some find their own files.
+ */
 #define REAL_PREFIX ".real."
 
 /* Children of the script learn from these which line, and which step, started them. */
 #define ENV_LINE "TRAINRIG_REHEARSAL_LINE"
 #define ENV_STEP "TRAINRIG_REHEARSAL_STEP"
 
-/* Every node of the pretended job has this address. */
-#define NODE_ADDRESS "127.0.0.2"
+/* Every node has this address, from a range for examples. A loopback one would look like a slip. */
+#define NODE_ADDRESS "192.0.2.1"
 
 /* Outside the job: writes EVENT to stdout. */
 void event_print(const struct event *event);

@@ -176,12 +176,14 @@ static void make_devices(void)
 	must(mount("pts", "dev/pts", "devpts", 0, "newinstance,ptmxmode=666"), step);
 }
 
-static void enter_view(const struct init *init)
+static void enter_view(void)
 {
 	/* Without these, a user who is in no /etc/passwd would have no name. */
 	static const char *const name_services[] = { "/run/nscd/socket", "/var/lib/sss/pipes/nss" };
-	/* Root needs no capability to write the real kernel's settings in /proc/sys. */
-	const unsigned long proc_flags = init->uid == 0 ? MS_RDONLY : 0;
+	/* Root, under any id, needs no capability to write the real kernel's settings. */
+	const unsigned long proc_flags =
+		access("/proc/sys/kernel/core_pattern", W_OK) == 0 || errno != EACCES ? MS_RDONLY
+										      : 0;
 
 	must(chdir(STAGING), "enter the view");
 	must(mount("proc", "proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC | proc_flags, NULL),
@@ -273,7 +275,7 @@ static int run_init(void *data)
 	write_setting("/proc/self/oom_score_adj", "1000");
 	mount_view(init);
 	close_inherited();
-	enter_view(init);
+	enter_view();
 	start_loopback();
 	must(sethostname(sandbox->hostname, strlen(sandbox->hostname)), "set the host name");
 	must(dup2(must(open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null"), STDIN_FILENO),

@@ -36,8 +36,10 @@ static int run_real(char **argv)
 {
 	char self[PATH_MAX] = "", *real;
 	const char *name = realpath("/proc/self/exe", self) ? basename(self) : self;
+	const char *slash = name > self + 1 ? memrchr(self, '/', (size_t)(name - self) - 1) : NULL;
 
-	if (asprintf(&real, "%.*s" REAL_PREFIX "%s", (int)(name - self), self, name) >= 0)
+	if (slash &&
+	    asprintf(&real, "%.*s/" REAL_PREFIX "%s", (int)(slash - self), self, slash + 1) >= 0)
 		execv(real, argv);
 	kit_stop(EVENT_STOPPED, "%s does not start in a rehearsal: %s", name, strerror(errno));
 }

@@ -166,16 +166,20 @@ int tree_find(struct node *directory, const char *name, struct node **found)
 	}
 	if ((entry && entry->is_gone) || !directory->name)
 		return ENOENT;
-	if (unmasked && !substitute(unmasked, S_IFREG | S_IXUSR))
+	if (unmasked &&
+	    (lstat(real_path(directory, unmasked), &info) < 0 || !S_ISDIR(info.st_mode)))
 		unmasked = NULL;
-	if (lstat(real_path(directory, unmasked ? unmasked : name), &info) < 0)
+	if (!unmasked && lstat(real_path(directory, name), &info) < 0)
 		return errno;
 	entry = entry_of(directory, name, true);
-	stand_in = substitute(name, info.st_mode);
-	*found = entry->node =
-		stand_in ? installed_node(stand_in)
-			 : real_node(directory, entry->name + (unmasked ? unmasked - name : 0),
-				     &info);
+	stand_in = directory->has_no_stand_ins ? NULL : substitute(name, info.st_mode);
+	if (stand_in)
+		entry->node = installed_node(stand_in);
+	else
+		entry->node = real_node(directory,
+					entry->name + (unmasked ? strlen(REAL_PREFIX) : 0), &info);
+	entry->node->has_no_stand_ins = unmasked != NULL;
+	*found = entry->node;
 	add_site_hook(*found, name);
 	return 0;
 }

@@ -26,7 +26,7 @@ struct node {
 	uint32_t number, links, opens;
 	uint32_t slot; /* its place in the store; 0 until it is written */
 	int fd;
-	bool is_mine, has_own_mode, is_listed;
+	bool is_mine, has_own_mode, is_listed, has_no_stand_ins;
 };
 
 struct entry {

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: Apache-2.0
 # Every job of tests/cases/rehearsals.txt, on real PyTorch.
 # shellcheck disable=SC2016,SC2154  # the commands are text, and common.bash sets top
+bats_require_minimum_version 1.5.0
 load ../common
 
 setup_file() {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: Apache-2.0
 # The sandbox leaves no trace. Each test aims only at files and servers that it has made itself.
-# shellcheck disable=SC2016,SC2154  # the scripts are text, and common.bash sets variables
+# shellcheck disable=SC1003,SC2016,SC2154  # the scripts are text, and common.bash sets variables
 bats_require_minimum_version 1.5.0
 load common
 

@@ -29,6 +29,10 @@ __trainrig_is_library() {
 	/etc/* | /usr/* | */etc/profile* | */etc/conda/* | */bin/activate* | */bin/deactivate | */init/*sh | \
 		*/lmod/* | */shims/* | */.pyenv/* | */.bash* | */.profile | /run/rehearsal/* | environment) return 0 ;;
 	esac
+	# Their functions count as the script's own if it has got them through eval.
+	case " ${FUNCNAME[*]} " in
+	*\ conda\ * | *\ __conda_* | *mamba\ * | *\ __mamba_* | *\ module\ * | *\ pyenv\ *) return 0 ;;
+	esac
 	return 1
 }
 
@@ -97,13 +101,16 @@ __trainrig_ended() {
 
 # What these print is the same on a node, or they record a guess themselves.
 __trainrig_is_faithful() {
-	case ${1%% *} in
-	scontrol | srun | hostname | nvidia-smi | python | python3 | */python | */python3 | conda | getent | git | \
+	local program=${1%% *}
+	[[ $program != *=* ]] || return 0
+	program=${program//[\"\'\\]/}
+	case ${program##*/} in
+	scontrol | srun | hostname | nvidia-smi | python | python3 | conda | mamba | micromamba | pyenv | getent | git | \
 		echo | printf | pwd | cd | cat | ls | head | tail | cut | tr | sed | awk | grep | wc | sort | uniq | paste | \
 		dirname | basename | realpath | readlink | seq | expr | bc | date | shuf | mktemp | tee | jq | \
-		which | command | whoami | id | true | : | '['* | *=*) return 0 ;;
+		which | command | whoami | id | true | : | '['*) return 0 ;;
 	esac
-	builtin declare -F -- "${1%% *}" >/dev/null
+	builtin declare -F -- "$program" >/dev/null
 }
 
 # __trainrig_step STATUSES FILE LINE LAST_ARGUMENT: runs before each command. Its last argument is

@@ -91,7 +91,7 @@ def watch_exit() -> None:
             record_exception(error)
         real_exit(code)
 
-    sys.exit = exit  # type: ignore[assignment]
+    sys.exit = exit
 
 
 def is_asked_by_job() -> bool:
@@ -113,7 +113,7 @@ def watch_machine(name: str) -> None:
     real = getattr(os, name, None)
 
     class Watched:
-        """Unlike a function, this doesn't become a method in a class that keeps it, as pathlib's."""
+        """Unlike a function, this doesn't become a method of a class that keeps it."""
 
         __name__ = name
 
