@@ -12,6 +12,7 @@
 #include "subjects/memory/memory.h"
 #include "subjects/net/net.h"
 #include "subjects/profile/profile.h"
+#include "subjects/rehearse/rehearse.h"
 #include "subjects/rendezvous/rendezvous.h"
 #include "subjects/tma/tma.h"
 
@@ -21,6 +22,7 @@ const struct subject *const subjects[] = {
 	&layout_subject,
 	&memory_subject,
 	&job_subject,
+	&rehearse_subject,
 	&alloc_subject,
 	&diagnose_subject,
 	&profile_subject,

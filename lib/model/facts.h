@@ -10,6 +10,7 @@
 #include "model/network.h"
 #include "model/options.h"
 #include "model/reading.h"
+#include "model/rehearsal.h"
 #include "model/resources.h"
 
 enum stage {
@@ -92,6 +93,7 @@ struct facts {
 	bool unseen_header; /* the job counts as heterogeneous only because its script could not be
 			       seen */
 	struct reading reading;
+	struct rehearsal rehearsal;
 	uint64_t gpu_memory;   /* from --gpu-memory, in place of the policy's; else 0 */
 	unsigned gpu_features; /* that its trainers use: a set of BIT(enum gpu_feature) */
 
