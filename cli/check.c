@@ -101,7 +101,7 @@ static bool reads_script(const struct check *check, const struct facts *job)
 static void show(const struct check *check, const char *script, const struct facts *job,
 		 const struct verdict *verdict)
 {
-	const struct reading *reading = &job->reading;
+	const struct script_facts *reading = &job->script;
 	struct text out = { 0 };
 
 	if (check->json) {

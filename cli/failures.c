@@ -62,12 +62,12 @@ int sum_failures_main(int argc, char **argv)
 	facts.user = policy_identify(&policy, getuid());
 	for (int i = PREFIXES; i < argc; i++)
 		failure_list_read(&list, argv[i]);
-	facts.aftermath.failures = list.items;
-	facts.aftermath.failure_count = list.count;
-	facts.aftermath.roll = &list.last_seen;
-	facts.aftermath.flight_prefix =
+	facts.exit_facts.failures = list.items;
+	facts.exit_facts.failure_count = list.count;
+	facts.exit_facts.roll = &list.last_seen;
+	facts.exit_facts.flight_prefix =
 		arena_printf(&list.arena, "%s" DIAGNOSE_FLIGHT, argv[PREFIXES]);
-	facts.aftermath.flight_dumps = count_dumps(facts.aftermath.flight_prefix, &list);
+	facts.exit_facts.flight_dumps = count_dumps(facts.exit_facts.flight_prefix, &list);
 
 	evaluate(&facts, &policy, &verdict);
 	print_diagnosis(&verdict, &message);
@@ -130,8 +130,8 @@ static bool is_worth_moving(const char *prefix)
 	bool is_worth;
 
 	failure_list_read(&list, prefix);
-	is_worth = cause_find(&(struct aftermath){ .failures = list.items,
-						   .failure_count = list.count },
+	is_worth = cause_find(&(struct exit_facts){ .failures = list.items,
+						    .failure_count = list.count },
 			      &cause) ||
 		   cause.was_cancelled;
 	failure_list_free(&list);

@@ -13,17 +13,17 @@
 #include "slurm/directives.h"
 #include "submit/gather.h"
 
-static int answer(struct reading *reading)
+static int answer(struct script_facts *reading)
 {
 	struct text records = { 0 };
 	int status = EXIT_ACCEPTED;
 
-	reading_write(reading, &records);
+	script_facts_write(reading, &records);
 	if (records.failed)
 		status = cli_fail("out of memory");
 	fputs(text_string(&records), stdout);
 	text_free(&records);
-	reading_free(reading);
+	script_facts_free(reading);
 	return status;
 }
 
@@ -44,7 +44,7 @@ static const char *find_config(const char *name, struct arena *arena)
 
 int read_config_main(int argc, char **argv)
 {
-	struct reading reading = { 0 };
+	struct script_facts reading = { 0 };
 	struct config config;
 	struct error error;
 
@@ -52,15 +52,15 @@ int read_config_main(int argc, char **argv)
 		return cli_fail("usage: trainrig " CONFIG_COMMAND " FILE");
 	if (config_read(find_config(argv[1], &reading.arena), &config, &error) == 0) {
 		config.path = argv[1];
-		reading_add_config(&reading, &config);
+		script_facts_add_config(&reading, &config);
 	} else {
-		struct sighting fault = { SIGHTING_CONFIG_INVALID, .text = error.text };
+		struct script_issue fault = { ISSUE_CONFIG_INVALID, .text = error.text };
 
 		if (errno == ENOENT || errno == ENOMEM)
-			fault.kind = SIGHTING_CONFIG_MISSING;
+			fault.kind = ISSUE_CONFIG_MISSING;
 		else if (errno == ENOTSUP || errno == EFBIG)
-			fault.kind = SIGHTING_CONFIG_UNREAD;
-		reading_add_sighting(&reading, &fault);
+			fault.kind = ISSUE_CONFIG_UNREAD;
+		script_facts_add_issue(&reading, &fault);
 	}
 	return answer(&reading);
 }
@@ -87,7 +87,7 @@ static const char *locate(const char *name, const char *moved_to, struct arena *
 	return here.st_dev == there.st_dev && here.st_ino == there.st_ino ? path : NULL;
 }
 
-static void read_words(struct script_job *job, const char *const *words, struct reading *out)
+static void read_words(struct script_job *job, const char *const *words, struct script_facts *out)
 {
 	const char *path = words[0];
 
@@ -110,7 +110,7 @@ int read_script_main(int argc, char **argv)
 {
 	char workdir[PATH_MAX];
 	struct script_job job = { .env = environ, .workdir = getcwd(workdir, sizeof(workdir)) };
-	struct reading reading = { 0 };
+	struct script_facts reading = { 0 };
 	int status;
 
 	if (argc < 3 || keyval_parse(span_of(argv[1]), ',', script_job_fields, 0, &job, NULL) < 0)

@@ -48,7 +48,7 @@ static void show(const struct rehearse *rehearse, const struct facts *job,
 	if (rehearse->json) {
 		json_open(&json, NULL, '{');
 		print_json(verdict, &json);
-		print_json_understood(&job->reading, &json);
+		print_json_understood(&job->script, &json);
 		if (rehearse->wish.words[0])
 			json_string(&json, "script", rehearse->wish.words[0]);
 		print_json_rehearsal(&job->rehearsal, &json);

@@ -4,7 +4,7 @@ lib_libcore_la_SOURCES += \
 	lib/base/file.c lib/base/json.c lib/base/keyval.c lib/base/parse.c lib/base/record.c \
 	lib/base/spelling.c lib/base/text.c \
 	lib/model/facts.c lib/model/figures.c lib/model/findings.c lib/model/gpu_report.c \
-	lib/model/options.c lib/model/reading.c lib/model/verdict.c \
+	lib/model/options.c lib/model/script_facts.c lib/model/verdict.c \
 	lib/slurm/commands.c lib/slurm/directives.c lib/slurm/job_env.c lib/slurm/job_size.c \
 	lib/slurm/partition.c lib/slurm/request.c lib/slurm/sbatch.c lib/slurm/steps.c \
 	lib/policy/ini.c lib/policy/ini_line.c lib/policy/levels.c lib/policy/policy.c \
@@ -24,7 +24,7 @@ lib_libcore_la_SOURCES += \
 	lib/subjects/tma/tma.c \
 	lib/subjects/layout/floor.c lib/subjects/layout/gpu_size.c \
 	lib/subjects/memory/memory.c lib/subjects/memory/sum.c \
-	lib/model/aftermath.c lib/subjects/gpu/events.c lib/subjects/diagnose/cause.c \
+	lib/model/exit_facts.c lib/subjects/gpu/events.c lib/subjects/diagnose/cause.c \
 	lib/subjects/diagnose/diagnose.c lib/subjects/diagnose/explain.c \
 	lib/subjects/hook/hook.c lib/subjects/hook/python_path.c lib/subjects/shell_code.c \
 	lib/subjects/apptainer/apptainer.c \

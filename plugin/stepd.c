@@ -112,7 +112,7 @@ static void tell(struct stepd *step, const struct verdict *verdict, bool is_firs
 
 	if (step->refused && (is_first_node || step->refused_by_this_node))
 		findings_copy(&step->to_account, &verdict->findings.items[0]);
-	if (print_news(verdict, &audience, &message))
+	if (print_unseen(verdict, &audience, &message))
 		decision_log(&(struct decision){ &step->job, &step->policy, verdict, time(NULL) });
 	step_say(&message);
 	text_free(&message);
@@ -128,7 +128,7 @@ static bool has_foreign_name(const struct env_changes *changes)
 
 static void prepare_hook(struct stepd *step, const struct hook_plan *plan)
 {
-	struct arena *arena = &step->job.reading.arena;
+	struct arena *arena = &step->job.script.arena;
 
 	step->hook = *plan;
 	step->hook.dir = arena_copy(arena, span_of(plan->dir));

@@ -132,7 +132,7 @@ int submit_begin(void)
 	 * The node exports these afresh. Left here, they would hide the user's value in
 	 * --export=ALL,NAME=VALUE, and pass for the user's in --export=NAME.
 	 */
-	subjects_take_back(environ, &changes);
+	subjects_unexport(environ, &changes);
 	apply_here(&changes);
 
 	if (is_srun()) {
@@ -362,7 +362,7 @@ int submit_judge(spank_t spank, const struct plugin_args *args, const struct opt
 		rehearse_if_asked(args, &policy, &job);
 	judge(&job, &policy, &verdict);
 
-	has_news = print_news(&verdict, &(struct audience){ environ, &changes }, &message);
+	has_news = print_unseen(&verdict, &(struct audience){ environ, &changes }, &message);
 	if (message.length && is_sbatch())
 		repeat_in_log(&message, &changes);
 	print_rehearsal(&job.rehearsal, &verdict, &message);

@@ -48,7 +48,7 @@ static void look_for_hook(struct stepd *step)
 	hook->dir_error = nonempty(step->hook_dir.error.text);
 	hook->dir_is_inside = is_another_directory(step->hook.dir, &step->hook_dir);
 	if (hook->is_hidden)
-		hook_copy(temporary, hook, &step->job.reading.arena);
+		hook_copy(temporary, hook, &step->job.script.arena);
 }
 
 static void read_shell_code(spank_t spank, struct stepd *step)
@@ -59,7 +59,7 @@ static void read_shell_code(spank_t spank, struct stepd *step)
 
 	spank_get_item(spank, S_JOB_ARGV, &argc, &argv);
 	task_code_read(argv, step->job.env, &code);
-	step->job.task.shell_code = arena_copy(&step->job.reading.arena, span_of(code.data));
+	step->job.task.shell_code = arena_copy(&step->job.script.arena, span_of(code.data));
 	text_free(&code);
 }
 
@@ -92,7 +92,7 @@ static void list_job_nodes(char *const *env, struct text *out)
 /* The master may be one that trainrig itself EXPORTS. False if there was nothing to look at. */
 static bool look_at_network(struct stepd *step, const struct env_changes *exports)
 {
-	struct net_facts *net = arena_take(&step->job.reading.arena, sizeof(*net));
+	struct net_facts *net = arena_take(&step->job.script.arena, sizeof(*net));
 	struct text nodes = { 0 };
 
 	if (!net || !net_query_of(&step->job, exports, step->is_script, &net->query))
@@ -114,9 +114,9 @@ static void tell(const struct stepd *step, const struct verdict *verdict)
 
 	while (span_next(&rest, '\t', &line) && line.length)
 		text_printf(&message, "%.*s\n", SPAN_ARGS(line));
-	print_news(verdict,
-		   &(struct audience){ env, .node_only = env_count(env, "SLURM_PROCID") != 0 },
-		   &message);
+	print_unseen(verdict,
+		     &(struct audience){ env, .node_only = env_count(env, "SLURM_PROCID") != 0 },
+		     &message);
 	if (env_count(env, "SLURM_LOCALID") == 0)
 		fputs(text_string(&message), stderr);
 	text_free(&message);

@@ -162,7 +162,7 @@ static void look_at_node(const struct plugin_args *args, const struct stepd *ste
 	if (step->record.report)
 		job_record_read(settings.state_dir, job.allocation.node, job.job_id, &record, NULL);
 	gpu_recheck(args->helper, &step->policy, &job, &record, &own, &verdict);
-	if (print_news(&verdict, &(struct audience){ 0 }, &message))
+	if (print_unseen(&verdict, &(struct audience){ 0 }, &message))
 		decision_log_now(&job, &step->policy, &verdict);
 	step_say(&message);
 	text_free(&message);

@@ -17,7 +17,7 @@
 #include "base/child.h"
 #include "base/record.h"
 #include "node/failures.h"
-#include "node/look_back.h"
+#include "node/gpu_recheck.h"
 #include "plugin/stepd.h"
 #include "report/print.h"
 #include "subjects/profile/profile.h"
@@ -37,7 +37,7 @@ void watch_prepare(spank_t spank, const struct plugin_args *args, const struct c
 {
 	struct stepd *step = &this_step;
 	const uint32_t step_id = step->job.task.step_id;
-	struct arena *arena = &step->job.reading.arena;
+	struct arena *arena = &step->job.script.arena;
 	int ends[2];
 
 	if (!step->local_prefix)
@@ -85,7 +85,9 @@ static void look_at_node(struct text *out)
 	if (!step->record.report || visible < step->record.report->count ||
 	    access(helper, X_OK) < 0)
 		return;
-	look_back(helper, &step->policy, &job, &step->record, false, &verdict);
+	/* Only root can advance the prolog's record, so it is given as the step's own. */
+	gpu_recheck(helper, &step->policy, &job, &(struct job_record){ 0 }, &step->record,
+		    &verdict);
 	print_verdict(&verdict, out);
 	verdict_free(&verdict);
 }

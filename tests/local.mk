@@ -6,7 +6,7 @@ unit_tests += \
 	tests/unit/test_profile tests/unit/test_request tests/unit/test_script \
 	tests/unit/test_shell tests/unit/test_shell_bash tests/unit/test_hook_copy \
 	tests/unit/test_diagnose tests/unit/test_memory tests/unit/test_parameters \
-	tests/unit/test_hook tests/unit/test_reading tests/unit/test_summary tests/unit/test_tma
+	tests/unit/test_hook tests/unit/test_script_facts tests/unit/test_summary tests/unit/test_tma
 unit_tests += tests/unit/test_gpu_xids tests/unit/test_net tests/unit/test_stall
 tests_unit_test_hook_copy_SOURCES = tests/unit/test_hook_copy.c plugin/hook_copy.c
 # Flags of its own give it a hook_copy.o of its own, beside the plugin's.

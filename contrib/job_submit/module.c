@@ -99,7 +99,7 @@ static void explain(const struct verdict *verdict, struct answer *answer)
 {
 	struct text message = { 0 };
 
-	print_news(verdict, &(struct audience){ 0 }, &message);
+	print_unseen(verdict, &(struct audience){ 0 }, &message);
 	snprintf(answer->message, sizeof(answer->message), "%s", text_string(&message));
 	text_free(&message);
 }

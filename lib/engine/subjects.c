@@ -67,9 +67,9 @@ const struct rule *rule_at(size_t index)
 
 const struct policy_schema policy_schema = { key_at, rule_at };
 
-void subjects_take_back(char *const *env, struct env_changes *out)
+void subjects_unexport(char *const *env, struct env_changes *out)
 {
 	for (const struct subject *const *subject = subjects; *subject; subject++)
-		if ((*subject)->take_back)
-			(*subject)->take_back(env, out);
+		if ((*subject)->unexport)
+			(*subject)->unexport(env, out);
 }

@@ -16,4 +16,4 @@ const struct rule *rule_at(size_t index);
 extern const struct policy_schema policy_schema;
 
 /* Undoes all that trainrig exported into ENV, but for the layout, which steps inherit. */
-void subjects_take_back(char *const *env, struct env_changes *out);
+void subjects_unexport(char *const *env, struct env_changes *out);

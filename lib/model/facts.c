@@ -20,7 +20,7 @@ bool facts_lack_sizes_for(const struct facts *facts, const struct config *config
 void facts_config_figures(const struct facts *facts, struct value out[static FIGURE_COUNT])
 {
 	memset(out, 0, FIGURE_COUNT * sizeof(*out));
-	for (const struct config *config = facts->reading.configs; config; config = config->next) {
+	for (const struct config *config = facts->script.configs; config; config = config->next) {
 		figure_set usable = ALL_FIGURES;
 
 		if (facts_lack_sizes_for(facts, config))
@@ -84,7 +84,7 @@ void facts_free(struct facts *facts)
 	options_free(&facts->options);
 	for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
 		free(facts->request.value[resource]);
-	reading_free(&facts->reading);
+	script_facts_free(&facts->script);
 	rehearsal_free(&facts->rehearsal);
 	*facts = (struct facts){ 0 };
 }

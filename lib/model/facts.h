@@ -4,14 +4,14 @@
 
 #include <sys/types.h>
 
-#include "model/aftermath.h"
+#include "model/exit_facts.h"
 #include "model/gpu_features.h"
 #include "model/gpu_report.h"
 #include "model/network.h"
 #include "model/options.h"
-#include "model/reading.h"
 #include "model/rehearsal.h"
 #include "model/resources.h"
+#include "model/script_facts.h"
 
 enum stage {
 	STAGE_SUBMIT,	  /* in sbatch, srun or salloc, or `trainrig check` in their place */
@@ -92,7 +92,7 @@ struct facts {
 	const char *winning_component;
 	bool unseen_header; /* the job counts as heterogeneous only because its script could not be
 			       seen */
-	struct reading reading;
+	struct script_facts script;
 	struct rehearsal rehearsal;
 	uint64_t gpu_memory;   /* from --gpu-memory, in place of the policy's; else 0 */
 	unsigned gpu_features; /* that its trainers use: a set of BIT(enum gpu_feature) */
@@ -101,7 +101,7 @@ struct facts {
 	struct gpu_facts gpus;
 	struct task task;
 	struct hook_facts hook;
-	struct aftermath aftermath;
+	struct exit_facts exit_facts;
 	const struct net_facts *net; /* NULL if nothing was looked at */
 };
 

@@ -2,7 +2,7 @@
 /* The directory PREFIX.failures and the records in it. Only the step's user may call these. */
 #pragma once
 
-#include "model/aftermath.h"
+#include "model/exit_facts.h"
 
 /* Zero it, set `since`, and failure_list_free() it to end. */
 struct failure_list {

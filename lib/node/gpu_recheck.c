@@ -92,7 +92,7 @@ void gpu_recheck(const char *helper, const struct policy *policy, const struct f
 	/* After the probe, whose calls may be what makes the driver notice a lost GPU. */
 	next.log_mark = kernel_log_read(gpu.kernel_log, mark, &kernel);
 	facts.gpus = (struct gpu_facts){ now, start->shared };
-	facts.aftermath = (struct aftermath){ start->report, &kernel };
+	facts.exit_facts = (struct exit_facts){ start->report, &kernel };
 	evaluate(&facts, policy, verdict);
 
 	if (verdict->findings.count) {

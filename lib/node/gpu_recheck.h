@@ -7,10 +7,10 @@
 #include "node/job_record.h"
 
 /*
- * For root. JOB is at one of the END_STAGES. RECORDED is the prolog's record, and OWN what a step
+ * JOB is at one of the END_STAGES. RECORDED is the prolog's record, and OWN what a step
  * found for itself; either may have no report. Fills VERDICT, which the caller frees. If that has
- * findings, the node's passes are voided, and the record is advanced to now, so that nothing is
- * told twice.
+ * findings and the caller is root, the node's passes are voided, and the record is advanced to now,
+ * so that nothing is told twice.
  */
 void gpu_recheck(const char *helper, const struct policy *policy, const struct facts *job,
 		 const struct job_record *recorded, const struct job_record *own,

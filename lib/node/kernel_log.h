@@ -2,7 +2,7 @@
 /* Reads /dev/kmsg, or a plain file in its format, for Xids and out-of-memory kills. */
 #pragma once
 
-#include "model/aftermath.h"
+#include "model/exit_facts.h"
 
 /*
  * Adds the events from MARK on to OUT, which may be NULL, and returns the mark of the log's end.

@@ -2,7 +2,7 @@
 /* Command lines whose words may have holes (see shell/shell.h). */
 #pragma once
 
-#include "model/reading.h"
+#include "model/script_facts.h"
 #include "readers/shell/shell.h"
 
 struct words {

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/env.h"
-#include "model/reading.h"
 #include "model/resources.h"
+#include "model/script_facts.h"
 
 /* What the reader must know of the job. */
 struct script_job {
@@ -22,12 +22,12 @@ struct script_job {
 
 /* ARGS ends with NULL, or is NULL. Scripts and configs that a command names are opened. */
 void script_read(const struct script_job *job, struct span text, const char *const *args,
-		 struct reading *out);
+		 struct script_facts *out);
 
 /* The same for the file at PATH. If that is missing or a pipe, sbatch will say so itself. */
 void script_read_file(const struct script_job *job, const char *path, const char *const *args,
-		      struct reading *out);
+		      struct script_facts *out);
 
 /* COMMAND is what an srun with the job's request is given, and ends with NULL. */
 void script_read_command(const struct script_job *job, const char *const *command,
-			 struct reading *out);
+			 struct script_facts *out);

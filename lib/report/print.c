@@ -152,7 +152,7 @@ static bool is_news(const struct finding *finding, const char *shown, struct tex
 	return true;
 }
 
-bool print_news(const struct verdict *verdict, const struct audience *audience, struct text *out)
+bool print_unseen(const struct verdict *verdict, const struct audience *audience, struct text *out)
 {
 	const char *shown = env_get(audience->env, JOB_ENV_SHOWN);
 	struct text marks = { 0 }, fixes = { 0 };

@@ -19,7 +19,7 @@ struct audience {
  * Like print_verdict(), but leaves out what the audience knows, and under audit all but refusals.
  * Returns true if any finding is news, printed or not.
  */
-bool print_news(const struct verdict *verdict, const struct audience *audience, struct text *out);
+bool print_unseen(const struct verdict *verdict, const struct audience *audience, struct text *out);
 
 /* Adds the array "findings". */
 void print_json_findings(const struct findings *findings, struct json *json);

@@ -20,7 +20,7 @@ static unsigned known_figures(const struct command *command)
 }
 
 /* A command that was read twice is shown as the guess only if that knows more than the proof. */
-static bool is_shown(const struct reading *reading, const struct command *command)
+static bool is_shown(const struct script_facts *reading, const struct command *command)
 {
 	for (const struct command *other = reading->commands; other; other = other->next) {
 		const struct command *guess = command->is_guess ? command : other,
@@ -110,7 +110,7 @@ static void print_line(const char *label, struct place place, const char *text, 
 	text_add(out, "\n");
 }
 
-void print_understood(const struct reading *reading, struct text *out)
+void print_understood(const struct script_facts *reading, struct text *out)
 {
 	bool any = false;
 
@@ -127,12 +127,12 @@ void print_understood(const struct reading *reading, struct text *out)
 	if (!any)
 		text_add(out, "trainrig: understood: no launcher or trainer, so no layout of the "
 			      "script's was judged\n");
-	for (const struct sighting *seen = reading->sightings; seen; seen = seen->next)
-		if (seen->kind == SIGHTING_SKIPPED)
+	for (const struct script_issue *seen = reading->issues; seen; seen = seen->next)
+		if (seen->kind == ISSUE_SKIPPED)
 			print_line("not followed", seen->place, seen->text, out);
 }
 
-void print_json_understood(const struct reading *reading, struct json *json)
+void print_json_understood(const struct script_facts *reading, struct json *json)
 {
 	json_open(json, "understood", '[');
 	for (const struct command *command = reading->commands; command; command = command->next) {
@@ -156,9 +156,9 @@ void print_json_understood(const struct reading *reading, struct json *json)
 	}
 	json_close(json, ']');
 	json_open(json, "unread", '[');
-	for (const struct sighting *seen = reading->sightings; seen; seen = seen->next) {
-		if (seen->kind != SIGHTING_SKIPPED && seen->kind != SIGHTING_LIMIT &&
-		    seen->kind != SIGHTING_UNREAD)
+	for (const struct script_issue *seen = reading->issues; seen; seen = seen->next) {
+		if (seen->kind != ISSUE_SKIPPED && seen->kind != ISSUE_LIMIT &&
+		    seen->kind != ISSUE_UNREAD)
 			continue;
 		json_open(json, NULL, '{');
 		json_string(json, "file", seen->place.file);

@@ -3,10 +3,10 @@
 #pragma once
 
 #include "base/json.h"
-#include "model/reading.h"
+#include "model/script_facts.h"
 
 /* Adds a line for each launch that was recognised, and for each thing that was not followed. */
-void print_understood(const struct reading *reading, struct text *out);
+void print_understood(const struct script_facts *reading, struct text *out);
 
 /* Adds the member "understood", a list of the launches. */
-void print_json_understood(const struct reading *reading, struct json *json);
+void print_json_understood(const struct script_facts *reading, struct json *json);

@@ -49,7 +49,7 @@ void job_env_read_config(char *const *env, struct facts *facts)
 		return;
 	FOR_EACH_FIGURE(figure, ALL_FIGURES)
 		config.figures[figure].number = numbers[figure];
-	reading_add_config(&facts->reading, &config);
+	script_facts_add_config(&facts->script, &config);
 }
 
 void job_env_write(const struct facts *facts, struct env_changes *out)

@@ -46,8 +46,8 @@ static void inherit_options(char *const *env, bool has_own_layout, struct facts 
 	if (has_own_config)
 		return;
 	job_env_read_config(env, job);
-	if (has_own_layout && job->reading.configs)
-		job->reading.configs->figures[FIGURE_GRAD_ACCUM].number = 0;
+	if (has_own_layout && job->script.configs)
+		job->script.configs->figures[FIGURE_GRAD_ACCUM].number = 0;
 }
 
 bool steps_env_is_of(char *const *env, uint64_t job_id)

@@ -34,7 +34,7 @@ struct subject {
 	void (*fix)(const struct context *context, struct findings *findings);
 
 	/* Undoes what it exported into ENV, for a job or step that starts from there. */
-	void (*take_back)(char *const *env, struct env_changes *out);
+	void (*unexport)(char *const *env, struct env_changes *out);
 };
 
 /* Fails on a value that is too long, holds a control character or is not one that ROW takes. */

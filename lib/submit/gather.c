@@ -24,13 +24,13 @@ const struct field script_job_fields[] = {
 };
 
 /* Returns false if the child gave no answer. */
-static bool ask(struct child *child, struct reading *reading)
+static bool ask(struct child *child, struct script_facts *reading)
 {
 	child->output_max = ANSWER_MAX;
 	child->memory_max = READER_MEMORY_MAX;
 	child_run(child, 1);
 	if (child_succeeded(child))
-		reading_parse(span_of(text_string(&child->output)), reading);
+		script_facts_parse(span_of(text_string(&child->output)), reading);
 	text_free(&child->output);
 	return child_succeeded(child);
 }
@@ -39,22 +39,22 @@ void gather_configs(const char *helper, struct facts *facts)
 {
 	const char *directory = facts->request.value[RESOURCE_CHDIR];
 	struct span rest = span_of(job_config_files(facts)), name;
-	struct arena *arena = &facts->reading.arena;
+	struct arena *arena = &facts->script.arena;
 
 	while (span_next(&rest, ',', &name)) {
 		const char *path = arena_copy(arena, name);
 		struct child child = { .envp = (const char *const *)facts->env,
 				       .timeout_ms = CONFIG_DEADLINE_MS };
-		struct sighting missing = { SIGHTING_CONFIG_MISSING };
+		struct script_issue missing = { ISSUE_CONFIG_MISSING };
 
 		if (directory && *path != '/')
 			path = arena_printf(arena, "%s/%s", directory, path);
 		child.argv = (const char *const[]){ helper, CONFIG_COMMAND, path, NULL };
-		if (ask(&child, &facts->reading))
+		if (ask(&child, &facts->script))
 			continue;
 		missing.text = arena_printf(arena, "%s was not read: %s %s", path, helper,
 					    child_describe(&child).text);
-		reading_add_sighting(&facts->reading, &missing);
+		script_facts_add_issue(&facts->script, &missing);
 		return; /* the rest would probably stall too, and sbatch must not hang */
 	}
 }
@@ -117,20 +117,25 @@ static const char **script_call(const char *helper, const struct policy *policy,
 void gather_script(const char *helper, const struct policy *policy,
 		   const struct script_source *source, struct facts *facts)
 {
-	struct arena *arena = &facts->reading.arena;
+	struct arena *arena = &facts->script.arena;
 	struct child child = { .envp = (const char *const *)facts->env,
 			       .timeout_ms = SCRIPT_DEADLINE_MS };
-	struct sighting unread = { SIGHTING_UNREAD };
+	struct script_issue unread = { ISSUE_UNREAD };
 
 	/* With no words the script came on stdin, and only its srun commands will be seen. */
 	if (!source->words[0] && !source->request->value[RESOURCE_WRAP])
 		return;
 	child.argv = script_call(helper, policy, source, facts, arena);
-	if (!child.argv || ask(&child, &facts->reading))
+	if (!child.argv)
 		return;
+	if (ask(&child, &facts->script)) {
+		for (const struct command *each = facts->script.commands; each; each = each->next)
+			facts->gpu_features |= each->gpu_features;
+		return;
+	}
 	if (child.end == CHILD_TIMED_OUT)
-		unread.kind = SIGHTING_LIMIT;
+		unread.kind = ISSUE_LIMIT;
 	unread.text = arena_printf(arena, "the job's commands were not judged: %s %s", helper,
 				   child_describe(&child).text);
-	reading_add_sighting(&facts->reading, &unread);
+	script_facts_add_issue(&facts->script, &unread);
 }

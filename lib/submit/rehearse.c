@@ -138,15 +138,15 @@ static const char **sandbox_words(const struct facts *facts, const struct env_ch
 }
 
 /* Adds the commands in FROM to TO, with SCRIPT in place of --wrap in all their places. */
-static void move_commands(struct reading *from, const char *script, struct reading *to)
+static void move_commands(struct script_facts *from, const char *script, struct script_facts *to)
 {
 	static const struct field name_field[] = { { "", FIELD_STRING, 0, sizeof(char *) }, { 0 } };
 	static const char wrap[] = "\t\"--wrap\"";
 	struct text records = { 0 }, name = { 0 }, renamed = { 0 };
 	const char *rest, *at;
 
-	from->sightings = NULL;
-	reading_write(from, &records);
+	from->issues = NULL;
+	script_facts_write(from, &records);
 	record_write("", name_field, &script, &name);
 	for (rest = text_string(&records); name.length && (at = strstr(rest, wrap));
 	     rest = at + strlen(wrap)) {
@@ -154,7 +154,7 @@ static void move_commands(struct reading *from, const char *script, struct readi
 		text_append(&renamed, name.data, name.length - 1);
 	}
 	text_add(&renamed, rest);
-	reading_parse(span_of(text_string(&renamed)), to);
+	script_facts_parse(span_of(text_string(&renamed)), to);
 	text_free(&records);
 	text_free(&name);
 	text_free(&renamed);
@@ -174,36 +174,37 @@ static void read_launch(const char *helper, const struct policy *policy, const s
 	text_add(&script, launch->text);
 	request_copy(&request, &facts->request);
 	request_set(&request, RESOURCE_WRAP, text_string(&script), NULL);
-	alone.reading = (struct reading){ 0 };
+	alone.script = (struct script_facts){ 0 };
 	gather_script(helper, policy, &(struct script_source){ &request, no_words, false, true },
 		      &alone);
 	/* Only the first task's command was seen, and nothing of what runs beside it. */
-	for (struct command *command = alone.reading.commands; command; command = command->next) {
+	for (struct command *command = alone.script.commands; command; command = command->next) {
 		command->varies = command->has_background_steps = command->picks_gpus = true;
 		command->is_alone = false;
 		command->pytorch = (struct pytorch){ 0 };
 	}
-	move_commands(&alone.reading, facts->rehearsal.script, &facts->reading);
-	reading_free(&alone.reading);
+	move_commands(&alone.script, facts->rehearsal.script, &facts->script);
+	script_facts_free(&alone.script);
 	request_free(&request);
 	text_free(&script);
 }
 
 static void add_cpu_pytorch(const struct event *event, struct facts *facts)
 {
-	struct arena *arena = &facts->reading.arena;
+	struct arena *arena = &facts->script.arena;
 
-	for (const struct command *each = facts->reading.commands; each; each = each->next)
+	for (const struct command *each = facts->script.commands; each; each = each->next)
 		if (each->pytorch.cpu_only)
 			return;
-	reading_add_command(&facts->reading,
-			    &(struct command){ { facts->rehearsal.script, event->script_line },
-					       .pytorch = { arena_copy(arena, span_of(event->path)),
-							    arena_copy(arena, span_of(event->text)),
-							    .cpu_only = true } });
+	script_facts_add_command(
+		&facts->script,
+		&(struct command){ { facts->rehearsal.script, event->script_line },
+				   .pytorch = { arena_copy(arena, span_of(event->path)),
+						arena_copy(arena, span_of(event->text)),
+						.cpu_only = true } });
 }
 
-static void extend_reading(const char *helper, const struct policy *policy, struct facts *facts)
+static void add_launches(const char *helper, const struct policy *policy, struct facts *facts)
 {
 	const struct event *pytorch = rehearsal_find(&facts->rehearsal, EVENT_PYTORCH);
 	unsigned launches = 0;
@@ -266,7 +267,7 @@ void gather_rehearsal(const char *helper, const struct policy *policy,
 	if (argv)
 		run_sandbox(&call, argv, facts->env, !wish->is_verbose && isatty(STDERR_FILENO),
 			    rehearsal);
-	extend_reading(helper, policy, facts);
+	add_launches(helper, policy, facts);
 }
 
 int rehearsal_probe(struct error *error)

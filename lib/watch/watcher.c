@@ -294,10 +294,10 @@ static void judge(struct watcher *watcher, struct roll *roll, bool is_whole)
 	roll->stall_ms = config->limit.ms;
 	if (watcher->has_records && !watcher->told[TOLD_DEATH])
 		failure_list_read(&failures, config->shared_prefix);
-	facts.aftermath = (struct aftermath){ .failures = failures.items,
-					      .failure_count = failures.count,
-					      .roll = roll,
-					      .is_running = true };
+	facts.exit_facts = (struct exit_facts){ .failures = failures.items,
+						.failure_count = failures.count,
+						.roll = roll,
+						.is_running = true };
 	evaluate(&facts, config->policy, &verdict);
 	if (has_finding(&verdict, RULE_DIAGNOSE_FIRST))
 		tell(watcher, TOLD_DEATH, &verdict, is_whole);

@@ -19,10 +19,19 @@ static void answer(const char *prefix, unsigned node, unsigned nodes)
 	text_printf(&name, "n%u", node);
 	record_write_named(NODE_RECORD, node_fields, &(struct node_state){ nodes }, &records);
 	for (unsigned rank = node * RANKS_A_NODE; rank < (node + 1) * RANKS_A_NODE; rank++) {
-		const struct rank_state state = { rank, nodes * RANKS_A_NODE, .has_joined = true, .steps = 5211,
-			.groups = rank == STUCK ? "0:9:600000,1:7:600000,2:7:600000" : "0:10:600000,1:7:600000,2:7:600000",
-			.file = "/home/ada/project/train.py", .line = 75, .node = text_string(&name),
-			.idle_ms = LIMIT_MS, .quiet_ms = LIMIT_MS };
+		const struct rank_state state = {
+			rank,
+			nodes * RANKS_A_NODE,
+			.has_joined = true,
+			.steps = 5211,
+			.groups = rank == STUCK ? "0:9:600000,1:7:600000,2:7:600000"
+						: "0:10:600000,1:7:600000,2:7:600000",
+			.file = "/home/ada/project/train.py",
+			.line = 75,
+			.node = text_string(&name),
+			.idle_ms = LIMIT_MS,
+			.quiet_ms = LIMIT_MS
+		};
 
 		record_write_named(RANK_RECORD, rank_fields, &state, &records);
 	}
@@ -45,10 +54,11 @@ int main(int argc, char **argv)
 		answer(argv[1], node, nodes);
 	began = monotonic_us();
 	question_collect(argv[1], QUESTION_ROLL, &roll);
-	evaluate(&(struct facts){ STAGE_EXIT, .aftermath.roll = &roll }, NULL, &verdict);
+	evaluate(&(struct facts){ STAGE_EXIT, .exit_facts.roll = &roll }, NULL, &verdict);
 	printf("%" PRId64 "\n", monotonic_us() - began);
 	question_withdraw(argv[1], QUESTION_ROLL);
-	is_right = verdict.findings.count > 1 && after_prefix(verdict.findings.items[1].message, "rank 41 on n5 is stuck");
+	is_right = verdict.findings.count > 1 &&
+		   after_prefix(verdict.findings.items[1].message, "rank 41 on n5 is stuck");
 	verdict_free(&verdict);
 	roll_free(&roll);
 	return is_right ? EXIT_SUCCESS : EXIT_FAILURE;

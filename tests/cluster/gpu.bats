@@ -215,17 +215,17 @@ expect_step_ended_by_n2() {
 }
 
 @test "a trainer's features warn once of an old GPU, by the policy's gpu_cc or else on the node" {
-	# The job stands in for the client, which sets this from what it read.
-	step='SLURM_SPANK_TRAINRIG_GPU_FEATURES=5 srun echo the job ran'
-	run batch -w n1 --gres=gpu:1 --wrap "$step"
+	echo 'print("the job ran")' >sft.py
+	step='srun python3 sft.py --per_device_train_batch_size 1 --bf16 --attn_implementation flash_attention_2'
+	run batch --train-check -w n1 --gres=gpu:1 --wrap "$step"
 	[ "$output" = "the job ran" ]
 	fakes_play model=t4
-	run batch -w n1 --gres=gpu:1 --wrap "$step"
+	run batch --train-check -w n1 --gres=gpu:1 --wrap "$step"
 	expect_status 0
 	expect_count 2 "[gpu.feature]"
 	expect_output "has compute capability 7.5, but the trainer's bf16 needs 8.0; ask for newer GPUs, or use fp16"
 	gpu_policy "gpu_cc = 7.5"
-	run batch -w n1 --gres=gpu:1 --wrap "$step"
+	run batch --train-check -w n1 --gres=gpu:1 --wrap "$step"
 	expect_count 2 "[gpu.feature]"
 	expect_output "the trainer's FlashAttention needs compute capability 8.0, but the site's GPUs"
 }
@@ -395,7 +395,7 @@ expect_step_ended_by_n2() {
 @test "AdminComment names a refused step, and is left alone if it is JSON or the site says so" {
 	comment() { slurm scontrol show job "$(cat job.id)" | sed -n 's/^ *AdminComment=//p' | sed 's/ *$//'; }
 	step='srun --train-gpu=cc=20.0 true; true'
-	run batch -w n1 --gres=gpu:1 --wrap "$step"
+	run batch --train-check -w n1 --gres=gpu:1 --wrap "$step"
 	expect_status 0
 	[[ $(comment) == "trainrig: step 0 refused [gpu.capability]: n1: GPU 0"* ]]
 
@@ -406,7 +406,7 @@ expect_step_ended_by_n2() {
 	[ "$(comment)" = '{"a":1}' ]
 
 	gpu_policy "admin_comment = no"
-	run batch -w n1 --gres=gpu:1 --wrap "$step"
+	run batch --train-check -w n1 --gres=gpu:1 --wrap "$step"
 	expect_output "[gpu.capability]"
 	[ -z "$(comment)" ]
 }

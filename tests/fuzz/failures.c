@@ -10,14 +10,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct failure failures[32] = { 0 };
-	struct facts facts = { STAGE_EXIT, .aftermath.failures = failures };
+	struct facts facts = { STAGE_EXIT, .exit_facts.failures = failures };
 	struct span rest = { (const char *)data, size }, kind, body;
-	size_t *count = &facts.aftermath.failure_count;
+	size_t *count = &facts.exit_facts.failure_count;
 	struct verdict verdict;
 
 	while (*count < COUNT_OF(failures) && record_next(&rest, &kind, &body))
 		*count += record_read_named(body, failure_fields, &failures[*count],
-					    &facts.reading.arena) == 0;
+					    &facts.script.arena) == 0;
 	evaluate(&facts, NULL, &verdict);
 	for (size_t i = 0; i < verdict.findings.count; i++)
 		if (verdict_refuses(&verdict) || strchr(verdict.findings.items[i].message, '\n'))

@@ -102,7 +102,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static const char *const args[] = { "2", "--flag", NULL };
 	static char *const environment[] = { "GIVEN=4", NULL };
 	struct facts job = { .env = environment };
-	struct reading reading = { 0 };
+	struct script_facts reading = { 0 };
 	struct text records = { 0 };
 	struct span rest = { (const char *)data, size };
 	const struct span script = take_part(&rest);
@@ -116,8 +116,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	script_read(
 		&(struct script_job){ "job", job.request, .env = environment, .workdir = workdir },
 		script, args, &reading);
-	reading_write(&reading, &records);
-	reading_parse(span_of(text_string(&records)), &job.reading);
+	script_facts_write(&reading, &records);
+	script_facts_parse(span_of(text_string(&records)), &job.script);
 	evaluate(&job, NULL, &verdict);
 	for (size_t i = 0; i < verdict.findings.count; i++)
 		if (verdict.findings.items[i].basis.evidence != EVIDENCE_SCRIPT ||
@@ -125,7 +125,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			abort();
 	verdict_free(&verdict);
 	text_free(&records);
-	reading_free(&reading);
+	script_facts_free(&reading);
 	facts_free(&job);
 	while (written)
 		unlink(path_of(files[--written]));

@@ -17,7 +17,7 @@ static inline void job_add_words(struct facts *job, const char *words)
 		span_split((struct span){ word.at + 2, word.length - 2 }, '=', &name, &value);
 		snprintf(text, sizeof(text), "%.*s", (int)value.length, value.at ? value.at : "");
 		if (after_prefix(name.at, "train-"))
-			options_set(&job->options, arena_copy(&job->reading.arena, name), text);
+			options_set(&job->options, arena_copy(&job->script.arena, name), text);
 		else if (resource_find(name) == RESOURCE_COUNT ||
 			 request_set(&job->request, resource_find(name), text, NULL) < 0)
 			fail_msg("bad word %s in %s", QUOTE_SPAN(word), words);

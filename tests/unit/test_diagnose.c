@@ -35,8 +35,8 @@ static const char *explanation_of(struct failure *failures, size_t count)
 	uint64_t seed = 1;
 
 	for (int turn = 0; turn < 20; turn++) {
-		struct facts facts = { STAGE_EXIT, .aftermath.failures = failures,
-				       .aftermath.failure_count = count };
+		struct facts facts = { STAGE_EXIT, .exit_facts.failures = failures,
+				       .exit_facts.failure_count = count };
 		const size_t a = random_below(&seed, count), b = random_below(&seed, count);
 		const struct failure moved = failures[a];
 		struct text text = { 0 };
@@ -65,7 +65,8 @@ TEST(an_own_error_beats_a_lost_peer_whatever_the_clocks_say)
 				   ENDED(1, 950, STATUS, 1), ENDED(2, 990, SIGNAL, SIGKILL));
 
 	assert_contains(said, "rank 1 on n1 failed first: late");
-	assert_contains(said, "one other rank failed only because a rank was gone or late; one other rank left no error");
+	assert_contains(said, "one other rank failed only because a rank was gone or late; one "
+			      "other rank left no error");
 }
 
 TEST(of_several_own_errors_the_earliest_is_named)
@@ -207,7 +208,7 @@ TEST(on_a_shared_gpu_only_the_hardwares_xids_are_told)
 	static struct gpu_report before = { .count = 1, .gpus[0].pci = "0000:1a:00.0" };
 	static struct kernel_events kernel = { { { "0000:1a:00", 31 } }, .xid_count = 1 };
 	struct facts facts = { STAGE_EPILOG, .allocation.node = "n1",
-			       .aftermath = { &before, &kernel } };
+			       .exit_facts = { &before, &kernel } };
 
 	for (int turn = 0; turn < 3; turn++) {
 		struct verdict verdict;
@@ -227,7 +228,8 @@ int main(void)
 		cmocka_unit_test(of_several_own_errors_the_earliest_is_named),
 		cmocka_unit_test(an_error_that_the_task_outlived_is_not_the_cause),
 		cmocka_unit_test(a_childs_error_explains_a_status_but_not_a_signal),
-		cmocka_unit_test(a_python_that_was_no_rank_explains_only_an_end_that_follows_from_it),
+		cmocka_unit_test(
+			a_python_that_was_no_rank_explains_only_an_end_that_follows_from_it),
 		cmocka_unit_test(what_fails_after_slurms_signal_has_been_cancelled),
 		cmocka_unit_test(a_cancelled_step_is_quiet_unless_a_rank_had_failed_before),
 		cmocka_unit_test(a_kill_is_for_memory_only_on_the_kernels_word),

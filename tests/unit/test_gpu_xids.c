@@ -23,7 +23,7 @@ static const char *blamed(const char *lines, bool is_shared)
 {
 	static struct kernel_events kernel;
 	const struct facts facts = { STAGE_EPILOG, .allocation.node = "n1",
-				     .gpus.shared = is_shared, .aftermath = { &before, &kernel } };
+				     .gpus.shared = is_shared, .exit_facts = { &before, &kernel } };
 	char path[] = "/tmp/trainrig-kmsg-XXXXXX";
 	const int fd = mkstemp(path);
 	struct span rest = span_of(lines), line;

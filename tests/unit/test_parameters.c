@@ -80,7 +80,7 @@ static uint64_t floor_with(const char *members, const char *words)
 
 	job_add_words(&job, "--gpus=1 --train-framework=vllm --train-memory=offload=none");
 	job_add_words(&job, words);
-	reading_add_config(&job.reading, &config);
+	script_facts_add_config(&job.script, &config);
 	evaluate(&job, NULL, &verdict);
 	floor = verdict.floor;
 	verdict_free(&verdict);

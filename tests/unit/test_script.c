@@ -37,16 +37,16 @@ static void read_into(const char *script, struct facts *job)
 {
 	struct script_job call = { "job.sh", job->request, .env = job->env,
 				   .has_world = options_get(&job->options, "train-world") };
-	struct reading reading = { 0 };
+	struct script_facts reading = { 0 };
 	struct text records = { 0 };
 	struct verdict so_far;
 
 	evaluate(job, NULL, &so_far);
 	call.exports = so_far.env;
 	script_read(&call, span_of(script), NULL, &reading);
-	reading_write(&reading, &records);
-	reading_parse(span_of(text_string(&records)), &job->reading);
-	reading_free(&reading);
+	script_facts_write(&reading, &records);
+	script_facts_parse(span_of(text_string(&records)), &job->script);
+	script_facts_free(&reading);
 	text_free(&records);
 	verdict_free(&so_far);
 }

@@ -14,9 +14,16 @@ static struct roll roll;
 static void all_rest(void)
 {
 	for (unsigned i = 0; i < WORLD; i++)
-		ranks[i] = (struct rank_state){ i, WORLD, .has_joined = true, .steps = 6,
-						.groups = "0:10:600000", .file = "/a/train.py", .line = 75,
-						.node = i < 2 ? "n1" : "n2", .idle_ms = LIMIT_MS, .quiet_ms = LIMIT_MS };
+		ranks[i] = (struct rank_state){ i,
+						WORLD,
+						.has_joined = true,
+						.steps = 6,
+						.groups = "0:10:600000",
+						.file = "/a/train.py",
+						.line = 75,
+						.node = i < 2 ? "n1" : "n2",
+						.idle_ms = LIMIT_MS,
+						.quiet_ms = LIMIT_MS };
 	roll = (struct roll){ ranks, WORLD, .nodes = 2, .answers = 2, .stall_ms = LIMIT_MS };
 }
 
@@ -31,7 +38,8 @@ static void one_lags(void)
 static const char *said(void)
 {
 	static char lines[2000];
-	const struct facts facts = { STAGE_EXIT, .aftermath.roll = &roll, .aftermath.is_running = true };
+	const struct facts facts = { STAGE_EXIT, .exit_facts.roll = &roll,
+				     .exit_facts.is_running = true };
 	struct text text = { 0 };
 	struct verdict verdict;
 
@@ -47,10 +55,11 @@ TEST(the_rank_that_has_issued_fewer_collectives_is_named)
 {
 	one_lags();
 	ranks[2].activity = ACTIVITY_LOADER;
-	assert_string_equal(said(),
-			    "trainrig: no progress for 5 min, after step 5\n"
-			    "trainrig:   rank 2 on n2 is stuck at data.py:30, waiting for its DataLoader [diagnose.stall]\n"
-			    "trainrig:   ranks 0-1,3 wait for it in a collective, at train.py:75\n");
+	assert_string_equal(
+		said(), "trainrig: no progress for 5 min, after step 5\n"
+			"trainrig:   rank 2 on n2 is stuck at data.py:30, waiting for its "
+			"DataLoader [diagnose.stall]\n"
+			"trainrig:   ranks 0-1,3 wait for it in a collective, at train.py:75\n");
 }
 
 TEST(one_rank_at_work_is_no_hang_until_the_others_near_their_timeout)
@@ -114,7 +123,8 @@ int main(void)
 		cmocka_unit_test(the_rank_that_has_issued_fewer_collectives_is_named),
 		cmocka_unit_test(one_rank_at_work_is_no_hang_until_the_others_near_their_timeout),
 		cmocka_unit_test(a_debugger_and_an_idle_server_are_no_hang),
-		cmocka_unit_test(ranks_of_another_step_may_be_at_work_but_those_of_a_silent_node_are_missing),
+		cmocka_unit_test(
+			ranks_of_another_step_may_be_at_work_but_those_of_a_silent_node_are_missing),
 		cmocka_unit_test(a_rendezvous_names_the_rank_that_has_another_master_or_never_came),
 		cmocka_unit_test(a_ranks_text_stays_on_its_line),
 	};

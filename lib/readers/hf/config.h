@@ -2,7 +2,7 @@
 /* Reads the figures of a model or a batch from a JSON or YAML file. */
 #pragma once
 
-#include "model/reading.h"
+#include "model/script_facts.h"
 #include "readers/formats/document.h"
 
 #define CONFIG_BYTES_MAX ((size_t)16 << 20)

@@ -105,7 +105,7 @@ static void take_defaults(const struct invocation *call)
 	if (nodes->number > 1 && !value_is_stated(&launch->given[LAUNCH_NODE_RANK]) &&
 	    !launch->has_unseen_options && !call->settings.has_gap &&
 	    !call_mentions(call, "use_deepspeed"))
-		walk_report(call->context, SIGHTING_ARGUMENTS,
+		walk_report(call->context, ISSUE_ARGUMENTS,
 			    "give it --machine_rank $SLURM_NODEID, for each task to expand",
 			    "accelerate launch has several machines, but no file and no "
 			    "--machine_rank, so it stops");

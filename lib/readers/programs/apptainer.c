@@ -37,7 +37,7 @@ static void check_image(const struct command_context *context, struct words oper
 	const char *image = operands.at[0], *path = files_resolve(context, image);
 
 	if (path && command_is_known(operands) && !strchr(image, '/') && access(path, F_OK) < 0)
-		walk_report(context, SIGHTING_ARGUMENTS, "name the image before the command",
+		walk_report(context, ISSUE_ARGUMENTS, "name the image before the command",
 			    "the container has no image, so %s is taken for one", QUOTE(image));
 	else
 		missing_check_code(context, image, "the image");

@@ -121,13 +121,13 @@ static void check_options(const struct invocation *call)
 	if (has_filter(call) && (value_is_stated(&launch->given[LAUNCH_NODES]) ||
 				 value_is_stated(&launch->given[LAUNCH_PER_NODE])))
 		walk_report(
-			call->context, SIGHTING_ARGUMENTS, "keep the counts or the list",
+			call->context, ISSUE_ARGUMENTS, "keep the counts or the list",
 			"deepspeed stops if it has --include or --exclude beside --num_nodes or "
 			"--num_gpus");
 	else if (launch->given[LAUNCH_NODES].number > 1 && !hostfile_of(call) &&
 		 !state->contained && !state->may_have_written &&
 		 access(DEFAULT_HOSTFILE, F_OK) < 0)
-		walk_report(call->context, SIGHTING_ARGUMENTS,
+		walk_report(call->context, ISSUE_ARGUMENTS,
 			    "give it --hostfile, with a line such as 'n1 slots=8' for each node",
 			    "deepspeed stops if it has several nodes and no hostfile");
 }
@@ -141,7 +141,7 @@ static void note_pdsh(const struct invocation *call)
 	if (hostfile_of(call) && !value_is_stated(&launch->given[LAUNCH_NO_SSH]) &&
 	    call->command->job.nodes != 1 && launch->given[LAUNCH_NODES].number != 1 &&
 	    (!launcher || span_is_nocase(span_of(launcher), "pdsh")))
-		walk_report(call->context, SIGHTING_DROPS_VARIABLES,
+		walk_report(call->context, ISSUE_DROPS_VARIABLES,
 			    "start it on each node with srun and --no_ssh, or use torchrun",
 			    "deepspeed starts its ranks over pdsh, which passes on few variables");
 }

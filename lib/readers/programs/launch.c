@@ -32,7 +32,7 @@ static void take_variables(const struct invocation *call, struct argument *given
 static void check_master(const struct invocation *call, const struct argument *master)
 {
 	if (master->value && after_prefix(master->value, NODE_LIST) && call->command->job.nodes > 1)
-		walk_report(call->context, SIGHTING_NODE_LIST,
+		walk_report(call->context, ISSUE_NODE_LIST,
 			    "try $(scontrol show hostnames | head -1)",
 			    "%.*s is the list of all the job's nodes, which is no host's name",
 			    SPAN_ARGS(master->key));

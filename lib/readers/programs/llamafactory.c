@@ -20,7 +20,7 @@ static void take_rendezvous(const struct invocation *call, struct launch *launch
 		return;
 	if (!walk_may_have(context, "MASTER_PORT"))
 		walk_report(
-			context, SIGHTING_ARGUMENTS, "export MASTER_PORT",
+			context, ISSUE_ARGUMENTS, "export MASTER_PORT",
 			"without MASTER_PORT, llamafactory-cli picks another port on each node");
 	if (!walk_may_have(context, "NODE_RANK") && call->command->step.kind == STEP_SRUN)
 		*rank = (struct value){ 0, "0", { ORIGIN_IMPLIED, "NODE_RANK", true } };
@@ -40,7 +40,7 @@ static void read_launch(struct invocation *call)
 				     walk_getenv(context, "MIN_NNODES");
 	take_rendezvous(call, launch);
 	if (!launch->has_unseen_options && !walk_getenv(context, "OPTIM_TORCH"))
-		walk_report(context, SIGHTING_REPLACES_ALLOCATOR, "set OPTIM_TORCH=0",
+		walk_report(context, ISSUE_REPLACES_ALLOCATOR, "set OPTIM_TORCH=0",
 			    "llamafactory-cli sets PYTORCH_CUDA_ALLOC_CONF itself");
 	transformers_read(call, launch_world_so_far(call));
 }

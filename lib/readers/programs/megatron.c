@@ -134,18 +134,18 @@ static void check_arguments(const struct invocation *call)
 	const uint64_t seq = count_or(call, "seq-length", 0);
 
 	if (hidden && heads && hidden % heads && !has(call, "kv-channels"))
-		walk_report(call->context, SIGHTING_ARGUMENTS,
+		walk_report(call->context, ISSUE_ARGUMENTS,
 			    "change one of them, or give --kv-channels",
 			    "Megatron stops, since %" PRIu64 " attention heads do not divide "
 			    "--hidden-size %" PRIu64,
 			    heads, hidden);
 	if (positions && seq > positions)
-		walk_report(call->context, SIGHTING_ARGUMENTS, "raise --max-position-embeddings",
+		walk_report(call->context, ISSUE_ARGUMENTS, "raise --max-position-embeddings",
 			    "Megatron stops, since --seq-length %" PRIu64
 			    " is more than --max-position-embeddings %" PRIu64,
 			    seq, positions);
 	if (has(call, "fp16") && has(call, "bf16"))
-		walk_report(call->context, SIGHTING_ARGUMENTS, "keep one of them",
+		walk_report(call->context, ISSUE_ARGUMENTS, "keep one of them",
 			    "Megatron stops if it has both --fp16 and --bf16");
 }
 

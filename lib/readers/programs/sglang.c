@@ -18,7 +18,7 @@ static void check_node_rank(const struct invocation *call, uint64_t nodes)
 	    !call->settings.has_gap &&
 	    (!call_mentions(call, "node_rank") || setting_value(&call->settings, "node_rank").text))
 		walk_report(
-			call->context, SIGHTING_ARGUMENTS,
+			call->context, ISSUE_ARGUMENTS,
 			"try srun bash -c '... --node-rank $SLURM_NODEID ...', in single quotes",
 			"all %" PRIu64 " nodes of sglang get the same --node-rank", nodes);
 }

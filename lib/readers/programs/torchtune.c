@@ -12,7 +12,7 @@ static void read_launch(struct invocation *call)
 		return;
 	if (nodes->number > 1)
 		walk_report(
-			call->context, SIGHTING_ARGUMENTS,
+			call->context, ISSUE_ARGUMENTS,
 			"give it --rdzv_backend=c10d and --rdzv_endpoint",
 			"tune run has no --rdzv_endpoint, so each node waits alone for the others");
 	else if (!value_is_stated(nodes) || nodes->number == 1)

@@ -106,7 +106,7 @@ static void check_backend(const struct invocation *call)
 	    !value_is_stated(&command->launch.given[LAUNCH_ELSEWHERE]) &&
 	    !settings_mention(&call->settings,
 			      NAMES("nnodes", "n", "config", "data_parallel_*", "dp*")))
-		walk_report(call->context, SIGHTING_ARGUMENTS,
+		walk_report(call->context, ISSUE_ARGUMENTS,
 			    "add --distributed-executor-backend ray, or start it on each node with "
 			    "--nnodes",
 			    "a recent vLLM stops, since it would start all %" PRIu64

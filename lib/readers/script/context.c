@@ -14,24 +14,25 @@ struct place walk_place(const struct script_state *state, unsigned line)
 	return (struct place){ state->script->name, state->script->is_command ? 0 : line };
 }
 
-void walk_note(struct script_state *state, enum sighting_kind kind, unsigned line, const char *name,
+void walk_note(struct script_state *state, enum issue_kind kind, unsigned line, const char *name,
 	       const char *text)
 {
 	if (!state->guesses)
-		reading_add_sighting(state->out, &(struct sighting){ kind, walk_place(state, line),
-								     name, text });
+		script_facts_add_issue(
+			state->out,
+			&(struct script_issue){ kind, walk_place(state, line), name, text });
 }
 
 bool walk_has_room(struct script_state *state, unsigned line)
 {
 	if (state->noted++ == NOTED_MAX)
-		walk_note(state, SIGHTING_LIMIT, line, NULL,
+		walk_note(state, ISSUE_LIMIT, line, NULL,
 			  "the script has more than 2000 launches and settings, so nothing from "
 			  "here on was judged");
 	return state->noted <= NOTED_MAX;
 }
 
-void walk_report(const struct command_context *context, enum sighting_kind kind, const char *hint,
+void walk_report(const struct command_context *context, enum issue_kind kind, const char *hint,
 		 const char *format, ...)
 {
 	const unsigned line = shell_line(context->shell);
@@ -96,7 +97,7 @@ void walk_note_allocator(const struct command_context *context)
 			continue;
 		state->alloc_lines[i] = line;
 		if (walk_has_room(state, line))
-			walk_note(state, SIGHTING_VARIABLE, line, names[i],
+			walk_note(state, ISSUE_VARIABLE, line, names[i],
 				  arena_copy(walk_arena(context), value));
 	}
 }

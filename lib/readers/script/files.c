@@ -36,7 +36,7 @@ const char *files_show(const struct command_context *context, const char *path)
 
 static void note_limit(const struct command_context *context, const char *path, const char *cause)
 {
-	walk_report(context, SIGHTING_LIMIT, NULL, "%s was not read: %s", QUOTE(path), cause);
+	walk_report(context, ISSUE_LIMIT, NULL, "%s was not read: %s", QUOTE(path), cause);
 }
 
 struct span files_text(const struct command_context *context, const char *path)
@@ -114,13 +114,13 @@ bool files_script(const struct command_context *context, const char *path, bool 
 	}
 	text = files_text(context, path);
 	if (!text.at || (by_first_line && !is_shell_script(text))) {
-		walk_report(context, SIGHTING_SKIPPED, NULL, "%s could not be read",
+		walk_report(context, ISSUE_SKIPPED, NULL, "%s could not be read",
 			    QUOTE(files_show(context, path)));
 		return false;
 	}
 	if (text.length && strcspn(text.at, "\n") &&
 	    strstr(text.at, "\r\n") == text.at + strcspn(text.at, "\n") - 1) {
-		walk_report(context, SIGHTING_LINE_ENDS, "convert it with dos2unix",
+		walk_report(context, ISSUE_LINE_ENDS, "convert it with dos2unix",
 			    "%s has DOS line breaks, which the shell takes for part of each line",
 			    QUOTE(path));
 		return false;
@@ -177,7 +177,7 @@ struct json_object *files_document(const struct command_context *context, const 
 	if (!text.at) {
 		if (what) {
 			missing_check_file(context, path, what);
-			walk_report(context, SIGHTING_SKIPPED, NULL, "%s could not be read",
+			walk_report(context, ISSUE_SKIPPED, NULL, "%s could not be read",
 				    QUOTE(files_show(context, path)));
 		}
 		return NULL;
@@ -187,9 +187,9 @@ struct json_object *files_document(const struct command_context *context, const 
 	root = (is_yaml ? yaml_tree_parse : document_parse)(files_show(context, path),
 							    span_of(text_string(&filled)), &error);
 	if (!root && errno == EFBIG)
-		walk_report(context, SIGHTING_LIMIT, NULL, "%s, so it was not read", error.text);
+		walk_report(context, ISSUE_LIMIT, NULL, "%s, so it was not read", error.text);
 	else if (!root && what && has_only_whole_values(text.at) && !context->state->contained)
-		walk_report(context, SIGHTING_BROKEN_FILE, "correct that file", "%s", error.text);
+		walk_report(context, ISSUE_BROKEN_FILE, "correct that file", "%s", error.text);
 	text_free(&filled);
 	return root;
 }

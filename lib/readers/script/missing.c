@@ -151,7 +151,7 @@ static void report(const struct command_context *context, const char *path, cons
 	struct arena *arena = walk_arena(context);
 
 	if (walk_has_room(context->state, line))
-		walk_note(context->state, SIGHTING_MISSING, line,
+		walk_note(context->state, ISSUE_MISSING, line,
 			  meant ? arena_printf(arena, "try %s", QUOTE(meant))
 				: "correct the path, or submit from the directory that has it",
 			  arena_printf(arena, "%s %s does not exist", what,
@@ -240,6 +240,6 @@ void missing_check_executable(const struct command_context *context, const char 
 	    !state->may_have_made_code && !state->contained &&
 	    !shell_has_forgotten(context->shell) && stat(full, &status) == 0 &&
 	    S_ISREG(status.st_mode) && !(status.st_mode & 0111))
-		walk_report(context, SIGHTING_NOT_EXECUTABLE, "run chmod +x on it",
+		walk_report(context, ISSUE_NOT_EXECUTABLE, "run chmod +x on it",
 			    "%s is not executable", QUOTE(path));
 }

@@ -41,7 +41,7 @@ static void check_directives(struct script_state *state, struct span text)
 		if (!line.length || *line.at == '#')
 			continue;
 		if (late)
-			walk_note(state, SIGHTING_DIRECTIVE, late,
+			walk_note(state, ISSUE_DIRECTIVE, late,
 				  arena_printf(&state->out->arena, "move it above line %u",
 					       first_command),
 				  "sbatch ignores this #SBATCH line, which comes after a command");
@@ -64,7 +64,7 @@ static void check_log(struct script_state *state, const char *path)
 			      *path == '/' ? "" : "/", (int)(slash - path), path);
 	if (after_prefix(folder, workdir) && !strchr(folder, '%') &&
 	    readlink(folder, link, sizeof(link)) < 0 && errno == ENOENT)
-		walk_note(state, SIGHTING_MISSING, 0, "make it before you submit",
+		walk_note(state, ISSUE_MISSING, 0, "make it before you submit",
 			  arena_printf(&state->out->arena,
 				       "the log's directory %s does not exist, so the job would "
 				       "fail and leave no log",
@@ -96,7 +96,7 @@ static void check_continuation(const struct command_context *context, enum comma
 	if (shell_known_span(key) &&
 	    (follows_blank ||
 	     (command->typed && ((name_fits(key, "--*") && key_name(key).length) || is_override))))
-		walk_report(context, SIGHTING_CONTINUATION,
+		walk_report(context, ISSUE_CONTINUATION,
 			    "end the line before it with a backslash, with no blank or comment "
 			    "after that",
 			    "%s is run as a command of its own", QUOTE_SPAN(key));
@@ -113,7 +113,7 @@ static void check_assignment(const struct command_context *context, enum command
 
 	if (kind == COMMAND_OTHER && command->typed && command->count > 1 && command->count <= 3 &&
 	    streq(command->words[1], "=") && !strpbrk(name, "/.-") && shell_known(name))
-		walk_report(context, SIGHTING_MISSPELT, "drop the blanks around the =",
+		walk_report(context, ISSUE_MISSPELT, "drop the blanks around the =",
 			    "%s is run as a command, and nothing is assigned", QUOTE(name));
 }
 
@@ -134,10 +134,10 @@ static void check_exit(const struct command_context *context)
 	    parse_number(span_of(command->words[1]), 1, 255, &status, NULL) < 0)
 		return;
 	if (may_lack_arguments(state))
-		walk_report(context, SIGHTING_SKIPPED, NULL,
+		walk_report(context, ISSUE_SKIPPED, NULL,
 			    "the script exits with an error here; its arguments go after --");
 	else
-		walk_report(context, SIGHTING_EXIT, "see the test that leads here",
+		walk_report(context, ISSUE_EXIT, "see the test that leads here",
 			    "the script exits here with status %u, before it starts any work",
 			    (unsigned)status);
 }
@@ -240,7 +240,7 @@ static void check_time_limit(struct script_state *state)
 
 	if (seconds && seconds < 30)
 		walk_note(
-			state, SIGHTING_TIME_LIMIT, 0,
+			state, ISSUE_TIME_LIMIT, 0,
 			"--time is HOURS:MINUTES:SECONDS, or MINUTES:SECONDS",
 			arena_printf(
 				&state->out->arena,
@@ -254,13 +254,13 @@ void mistakes_at_end(struct script_state *state)
 
 	check_time_limit(state);
 	if (suspects->background_line && !suspects->has_trap && !state->script->is_command)
-		walk_note(state, SIGHTING_NO_WAIT, suspects->background_line, "add wait after it",
+		walk_note(state, ISSUE_NO_WAIT, suspects->background_line, "add wait after it",
 			  "the script ends while this runs in the background, and the job ends "
 			  "with it");
 	/* Only the last piece of work is sure to be a long one. */
 	if (suspects->trap_line && suspects->foreground_line > suspects->trap_line &&
 	    !state->has_background_steps)
-		walk_note(state, SIGHTING_LATE_TRAP, suspects->foreground_line,
+		walk_note(state, ISSUE_LATE_TRAP, suspects->foreground_line,
 			  "end it with &, and add wait after it",
 			  "the trap for the job's --signal can't run until this command has ended");
 }

@@ -196,7 +196,7 @@ static const char *on_cd(void *data, struct shell *shell, const char *path)
 
 static void on_bad_syntax(void *data, unsigned line)
 {
-	walk_note(data, SIGHTING_SYNTAX, line, "run bash -n on the file",
+	walk_note(data, ISSUE_SYNTAX, line, "run bash -n on the file",
 		  "the shell cannot parse this command, and stops here");
 }
 
@@ -220,7 +220,7 @@ static void on_command(void *data, struct shell *shell, const struct shell_comma
 }
 
 /* Some options are no part of a job's size, but take away some of what can be assumed. */
-static struct script_state begin(const struct script_job *job, struct reading *out)
+static struct script_state begin(const struct script_job *job, struct script_facts *out)
 {
 	char *const *value = job->request.value;
 	struct script_state state = { job, .out = out };
@@ -273,7 +273,7 @@ static void note_end(struct script_state *state, enum shell_end end, unsigned li
 	if (end == SHELL_BAD_SYNTAX)
 		on_bad_syntax(state, line);
 	else if (end != SHELL_FINISHED)
-		walk_note(state, SIGHTING_LIMIT, line, NULL,
+		walk_note(state, ISSUE_LIMIT, line, NULL,
 			  arena_printf(&state->out->arena, "%s, so nothing from here on was judged",
 				       causes[end]));
 }
@@ -340,19 +340,18 @@ static const char *rejection(struct span text, const char **hint)
 }
 
 void script_read(const struct script_job *job, struct span text, const char *const *args,
-		 struct reading *out)
+		 struct script_facts *out)
 {
 	struct script_state state = begin(job, out);
 	const char *hint, *cause = rejection(text, &hint);
 
 	/* Under sbatch, the user is about to hear it from sbatch itself. */
 	if (cause) {
-		walk_note(&state, job->complete ? SIGHTING_SKIPPED : SIGHTING_REJECTED, 1, hint,
-			  cause);
+		walk_note(&state, job->complete ? ISSUE_SKIPPED : ISSUE_REJECTED, 1, hint, cause);
 		return;
 	}
 	if (!is_shell_script(text)) {
-		walk_note(&state, job->complete ? SIGHTING_SKIPPED : SIGHTING_UNREAD, 1, NULL,
+		walk_note(&state, job->complete ? ISSUE_SKIPPED : ISSUE_UNREAD, 1, NULL,
 			  "the script is not for sh or bash, so its commands were not judged");
 		return;
 	}
@@ -366,7 +365,7 @@ void script_read(const struct script_job *job, struct span text, const char *con
 }
 
 void script_read_file(const struct script_job *job, const char *path, const char *const *args,
-		      struct reading *out)
+		      struct script_facts *out)
 {
 	struct text content = { 0 };
 
@@ -396,7 +395,7 @@ static void enter_job(struct script_state *state)
 }
 
 void script_read_command(const struct script_job *job, const char *const *command,
-			 struct reading *out)
+			 struct script_facts *out)
 {
 	struct script_state state = begin(job, out);
 

@@ -143,8 +143,7 @@ void unset_report(const struct command_context *context)
 		      name_among(span_of(command->words[0]), NAMES("echo", "printf", "[", "test"))))
 		return;
 	if (walk_has_room(context->state, line))
-		walk_note(context->state, SIGHTING_MISSPELT, line, suspects->hint,
-			  suspects->message);
+		walk_note(context->state, ISSUE_MISSPELT, line, suspects->hint, suspects->message);
 }
 
 /* The highest index of an --array such as 0-15%4 or 1,3,5, or 0. */
@@ -171,7 +170,7 @@ void unset_check_element(const struct command_context *context, struct span arra
 	if (indexes && last_task(indexes) >= length &&
 	    !shell_assigned_at(context->shell, "SLURM_ARRAY_TASK_ID") &&
 	    span_is(subscript, "SLURM_ARRAY_TASK_ID"))
-		walk_report(context, SIGHTING_ARRAY,
+		walk_report(context, ISSUE_ARRAY,
 			    arena_printf(walk_arena(context), "try --array=0-%zu", length - 1),
 			    "%.*s has %zu element%s, counted from 0, so task %" PRIu64 " gets none",
 			    SPAN_ARGS(array), length, plural(length), last_task(indexes));

@@ -27,7 +27,7 @@ static bool only_prints_help(struct words args)
 static void check_pythonpath(const struct command_context *context)
 {
 	if (walk_own(context, "PYTHONPATH"))
-		walk_note(context->state, SIGHTING_PYTHONPATH,
+		walk_note(context->state, ISSUE_PYTHONPATH,
 			  shell_assigned_at(context->shell, "PYTHONPATH"),
 			  "add :$PYTHONPATH to its end",
 			  "this PYTHONPATH drops the hook by which --train-profile reaches Python");
@@ -68,7 +68,7 @@ static void note_launch(const struct command_context *context, const struct prog
 	if (!context->command->certain) {
 		if (launcher) {
 			python = programs_read_launcher(launcher, context, python.words, NULL);
-			walk_note(state, SIGHTING_SKIPPED, line, NULL,
+			walk_note(state, ISSUE_SKIPPED, line, NULL,
 				  "a launch that the script may not reach");
 		}
 		missing_check_python(context, &python);
@@ -84,7 +84,7 @@ static void note_launch(const struct command_context *context, const struct prog
 	/* A plain Python program is of interest if it turns out to be all that the job does. */
 	if ((command_is_launch(&command) || command.pytorch.prefix || !state->workers) &&
 	    walk_has_room(state, line))
-		reading_add_command(state->out, &command);
+		script_facts_add_command(state->out, &command);
 }
 
 /* Returns false if WORDS start no shell script that can be read. */

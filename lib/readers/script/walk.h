@@ -37,7 +37,7 @@ struct suspects {
 struct script_state {
 	const struct script_job *script;
 	struct span text; /* of the job's own script */
-	struct reading *out;
+	struct script_facts *out;
 	struct arena arena; /* for what no fact refers to */
 
 	/* The job. */
@@ -104,11 +104,11 @@ struct place walk_place(const struct script_state *state, unsigned line);
 bool walk_has_room(struct script_state *state, unsigned line);
 
 /* Notes something at LINE. NAME and TEXT must be constant, or in walk_arena(). */
-void walk_note(struct script_state *state, enum sighting_kind kind, unsigned line, const char *name,
+void walk_note(struct script_state *state, enum issue_kind kind, unsigned line, const char *name,
 	       const char *text);
 
 /* Notes a mistake at the present line, if the script is sure to get there. HINT may be NULL. */
-void walk_report(const struct command_context *context, enum sighting_kind kind, const char *hint,
+void walk_report(const struct command_context *context, enum issue_kind kind, const char *hint,
 		 const char *format, ...) PRINTF_LIKE(4, 5);
 
 /* What the command's environment holds for NAME, holes and all, or NULL. */

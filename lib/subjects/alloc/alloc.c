@@ -54,7 +54,7 @@ void alloc_check_variable(const char *name, const char *value, struct findings *
 	alloc_settings_free(&settings);
 }
 
-void alloc_take_back(char *const *env, struct env_changes *changes)
+void alloc_unexport(char *const *env, struct env_changes *changes)
 {
 	struct alloc_variables variables;
 
@@ -296,14 +296,13 @@ static void check(const struct context *context, struct verdict *out)
 		request.site_default = NULL;
 	yield_to_ascend(facts, &request, &out->findings);
 	alloc_evaluate(&request, &out->findings, &out->env, &out->details);
-	for (const struct sighting *seen = facts->reading.sightings; seen; seen = seen->next) {
+	for (const struct script_issue *seen = facts->script.issues; seen; seen = seen->next) {
 		out->findings.basis = script_basis(context, seen->place);
 		out->findings.basis.once = true; /* a fault is passed on with its variable */
-		if (seen->kind == SIGHTING_VARIABLE)
+		if (seen->kind == ISSUE_VARIABLE)
 			alloc_check_variable(seen->name, seen->text, &out->findings);
 	}
 }
 
-const struct subject alloc_subject = {
-	JOB_STAGES | STAGE(TASK), alloc_rules, options, keys, check, .take_back = alloc_take_back
-};
+const struct subject alloc_subject = { JOB_STAGES | STAGE(TASK),  alloc_rules, options, keys, check,
+				       .unexport = alloc_unexport };

@@ -26,7 +26,7 @@ void alloc_evaluate(const struct alloc_request *request, struct findings *out,
 		    struct env_changes *changes, struct text *details);
 
 /* Undoes an enclosing step's export in ENV, which leaves the user's own values. */
-void alloc_take_back(char *const *env, struct env_changes *changes);
+void alloc_unexport(char *const *env, struct env_changes *changes);
 
 /* True if the job or a lock demands the task's settings, so that they replace a container's. */
 bool alloc_beats_image(const struct context *context);

@@ -48,7 +48,7 @@ static void add_escaped(const char *value, struct text *out)
 		text_printf(out, "%s%c", strchr("$`\\", *value) ? "\\" : "", *value);
 }
 
-static void take_back(char *const *env, struct env_changes *out)
+static void unexport(char *const *env, struct env_changes *out)
 {
 	struct span rest = span_of(env_get(env, MARKER)), name, mark;
 	const char *mounts = env_get(env, MOUNTS);
@@ -184,7 +184,7 @@ static void check(const struct context *context, struct verdict *out)
 	const bool mounts = use.runs_container && !use.forbids_mounts && !facts->hook.is_hidden;
 	bool is_left_out = false;
 
-	take_back(facts->env, &out->env);
+	unexport(facts->env, &out->env);
 	if (env_changes_find(&out->env, MOUNTS))
 		users_mounts = env_changes_value(&out->env, MOUNTS);
 	for (size_t i = 0; i < count; i++) {
@@ -217,4 +217,4 @@ static void check(const struct context *context, struct verdict *out)
 }
 
 const struct subject apptainer_subject = { STAGE(TASK), rules, .check = check,
-					   .take_back = take_back };
+					   .unexport = unexport };

@@ -346,10 +346,10 @@ static void group_waits(struct analysis *analysis, struct cause *out)
 	}
 }
 
-static void sort_records(const struct aftermath *aftermath, struct analysis *analysis)
+static void sort_records(const struct exit_facts *exit_facts, struct analysis *analysis)
 {
-	for (size_t i = 0; i < aftermath->failure_count; i++) {
-		const struct failure *failure = &aftermath->failures[i];
+	for (size_t i = 0; i < exit_facts->failure_count; i++) {
+		const struct failure *failure = &exit_facts->failures[i];
 
 		if (failure->kind == FAILURE_CANCEL) {
 			if (!analysis->cancel || failure->time_ms < analysis->cancel->time_ms)
@@ -362,23 +362,23 @@ static void sort_records(const struct aftermath *aftermath, struct analysis *ana
 	qsort(analysis->sorted, analysis->count, sizeof(const struct failure *), compare_failures);
 }
 
-bool cause_find(const struct aftermath *aftermath, struct cause *out)
+bool cause_find(const struct exit_facts *exit_facts, struct cause *out)
 {
-	const size_t room = aftermath->failure_count + 1;
+	const size_t room = exit_facts->failure_count + 1;
 	struct analysis analysis = { calloc(room, sizeof(const struct failure *)),
 				     .candidates = calloc(room, sizeof(struct candidate)) };
 	const struct candidate *first = NULL;
 
 	*out = (struct cause){ 0 };
 	if (analysis.sorted && analysis.candidates) {
-		sort_records(aftermath, &analysis);
+		sort_records(exit_facts, &analysis);
 		/* A task that has left no end is still running, or has succeeded. */
 		for (size_t at = analysis.kill_count; at < analysis.count;)
 			at = analysis.sorted[at]->reported_by == BY_SLURM ? take_task(&analysis, at)
 									  : at + 1;
 		first = find_first(&analysis);
 	}
-	if (first && !aftermath->is_running && was_cancelled(&analysis, first)) {
+	if (first && !exit_facts->is_running && was_cancelled(&analysis, first)) {
 		out->was_cancelled = true;
 	} else if (first && !is_bare_script(&analysis, first->failure)) {
 		*out = (struct cause){ first->failure, first->task,

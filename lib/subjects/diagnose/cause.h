@@ -2,7 +2,7 @@
 /* Picks, from all the failures of a step, the one that the others followed. */
 #pragma once
 
-#include "model/aftermath.h"
+#include "model/exit_facts.h"
 
 /* What a shell exits with if it can't run a command. */
 enum { STATUS_NOT_EXECUTABLE = 126, STATUS_NOT_FOUND };
@@ -34,7 +34,7 @@ struct cause {
 };
 
 /* False if there is nothing to say: no task failed, or the step was cancelled. */
-bool cause_find(const struct aftermath *aftermath, struct cause *out);
+bool cause_find(const struct exit_facts *exit_facts, struct cause *out);
 
 /* The signal that ended it, also as a shell or a launcher passes that on; else 0. */
 unsigned failure_signal(const struct failure *failure);

@@ -176,7 +176,7 @@ static bool has_our_flight_path(char *const *env)
 	return prefix && path && streq(after_prefix(path, prefix), DIAGNOSE_FLIGHT);
 }
 
-static void take_back(char *const *env, struct env_changes *out)
+static void unexport(char *const *env, struct env_changes *out)
 {
 	if (!env_get(env, DIAGNOSE_ENV_PREFIX))
 		return;
@@ -208,15 +208,15 @@ static void arm(const struct facts *facts, struct verdict *verdict)
 		env_set(out, FLIGHT_VARIABLE, "%s" DIAGNOSE_FLIGHT, prefix);
 }
 
-static void explain(const struct aftermath *aftermath, struct findings *out)
+static void explain(const struct exit_facts *exit_facts, struct findings *out)
 {
-	const struct roll *roll = aftermath->roll;
+	const struct roll *roll = exit_facts->roll;
 	struct cause cause;
 
-	if (cause_find(aftermath, &cause)) {
-		explain_cause(aftermath, &cause, out);
-		if (roll && (aftermath->is_running || cause.first->kind == FAILURE_LOST_PEER))
-			stall_explain_survivors(roll, aftermath->is_running, out);
+	if (cause_find(exit_facts, &cause)) {
+		explain_cause(exit_facts, &cause, out);
+		if (roll && (exit_facts->is_running || cause.first->kind == FAILURE_LOST_PEER))
+			stall_explain_survivors(roll, exit_facts->is_running, out);
 	} else if (roll && cause.was_cancelled) {
 		stall_explain_stop(roll, out);
 	} else if (roll && roll->stall_ms) {
@@ -229,12 +229,12 @@ static void check(const struct context *context, struct verdict *out)
 	const struct facts *facts = context->facts;
 
 	if (facts->stage == STAGE_EXIT) {
-		explain(&facts->aftermath, &out->findings);
+		explain(&facts->exit_facts, &out->findings);
 		return;
 	}
 	out->hook.diagnoses = is_on(context);
 	out->hook.is_asked = out->hook.diagnoses && diagnose_is_asked(facts);
-	take_back(facts->env, &out->env);
+	unexport(facts->env, &out->env);
 	if (out->hook.diagnoses && facts->stage == STAGE_TASK)
 		arm(facts, out);
 }
@@ -244,4 +244,4 @@ const struct subject diagnose_subject = { JOB_STAGES | STAGE(TASK) | STAGE(EXIT)
 					  options,
 					  keys,
 					  check,
-					  .take_back = take_back };
+					  .unexport = unexport };

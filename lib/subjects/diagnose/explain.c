@@ -173,20 +173,20 @@ static void explain_others(const struct cause *cause, struct findings *out)
 	text_free(&list);
 }
 
-static void explain_flight(const struct aftermath *aftermath, struct findings *out)
+static void explain_flight(const struct exit_facts *exit_facts, struct findings *out)
 {
-	const char *prefix = aftermath->flight_prefix, *slash = strrchr(prefix, '/');
+	const char *prefix = exit_facts->flight_prefix, *slash = strrchr(prefix, '/');
 
 	findings_add(out, &diagnose_rules[RULE_DIAGNOSE_FLIGHT],
-		     "the flight recorder left %zu dump%s, as %sRANK", aftermath->flight_dumps,
-		     plural(aftermath->flight_dumps), prefix);
+		     "the flight recorder left %zu dump%s, as %sRANK", exit_facts->flight_dumps,
+		     plural(exit_facts->flight_dumps), prefix);
 	if (slash)
 		findings_hint(out,
 			      "to see which rank did not join, run: torchfrtrace %.*s --prefix %s",
 			      (int)(slash - prefix), prefix, slash + 1);
 }
 
-void explain_cause(const struct aftermath *aftermath, const struct cause *cause,
+void explain_cause(const struct exit_facts *exit_facts, const struct cause *cause,
 		   struct findings *out)
 {
 	if (cause->wait_count > 1)
@@ -197,8 +197,8 @@ void explain_cause(const struct aftermath *aftermath, const struct cause *cause,
 		explain_host_memory(cause, out);
 	if (cause->first->shortage.asked)
 		explain_gpu_memory(&cause->first->shortage, out);
-	if (cause->others && cause->wait_count <= 1 && !aftermath->is_running)
+	if (cause->others && cause->wait_count <= 1 && !exit_facts->is_running)
 		explain_others(cause, out);
-	if (aftermath->flight_dumps)
-		explain_flight(aftermath, out);
+	if (exit_facts->flight_dumps)
+		explain_flight(exit_facts, out);
 }

@@ -5,5 +5,5 @@
 #include "model/findings.h"
 #include "subjects/diagnose/cause.h"
 
-void explain_cause(const struct aftermath *aftermath, const struct cause *cause,
+void explain_cause(const struct exit_facts *exit_facts, const struct cause *cause,
 		   struct findings *out);

@@ -92,7 +92,7 @@ static void check_ports(const struct gpu_report *before, const struct gpu_report
 
 void gpu_judge_events(const struct facts *facts, struct findings *out)
 {
-	const struct gpu_report *before = facts->aftermath.before, *now = facts->gpus.report;
+	const struct gpu_report *before = facts->exit_facts.before, *now = facts->gpus.report;
 	const char *node = facts->allocation.node;
 
 	if (!before)
@@ -101,7 +101,7 @@ void gpu_judge_events(const struct facts *facts, struct findings *out)
 	for (int was = 0; (size_t)was < before->count; was++) {
 		const struct gpu *gpu = &before->gpus[was];
 
-		if (facts->aftermath.kernel)
+		if (facts->exit_facts.kernel)
 			gpu_judge_xids(facts, gpu, out);
 		for (int is = 0; now && (size_t)is < now->count; is++) {
 			if (!streq(nonempty(gpu->uuid), now->gpus[is].uuid))
@@ -110,7 +110,7 @@ void gpu_judge_events(const struct facts *facts, struct findings *out)
 			check_new_faults(before, was, now, is, node, out);
 		}
 	}
-	if (facts->aftermath.kernel)
+	if (facts->exit_facts.kernel)
 		gpu_judge_xids(facts, NULL, out);
 	if (now && gpu_job_spans_nodes(facts))
 		check_ports(before, now, node, out);

@@ -4,5 +4,5 @@
 
 #include "subjects/gpu/gpu.h"
 
-/* Compares the aftermath's report with the present one, which may be NULL, and reads its Xids. */
+/* Compares the exit facts's report with the present one, which may be NULL, and reads its Xids. */
 void gpu_judge_events(const struct facts *facts, struct findings *out);

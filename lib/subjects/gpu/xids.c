@@ -99,7 +99,7 @@ static void add_to_account(const struct xid *xid, bool with_address, struct acco
 
 static void account_for_gpu(const struct facts *facts, const struct gpu *gpu, struct account *out)
 {
-	const struct kernel_events *kernel = facts->aftermath.kernel;
+	const struct kernel_events *kernel = facts->exit_facts.kernel;
 	const bool is_shared = facts->gpus.shared || gpu->instance;
 
 	for (const struct xid *xid = kernel->xids; xid < kernel->xids + kernel->xid_count; xid++) {
@@ -110,7 +110,7 @@ static void account_for_gpu(const struct facts *facts, const struct gpu *gpu, st
 		const enum blame blame = row_of(cause ? cause : xid).blame;
 
 		/* On a shared GPU, any program's error may be another job's. */
-		if (gpu_of(facts->aftermath.before, xid) != gpu ||
+		if (gpu_of(facts->exit_facts.before, xid) != gpu ||
 		    (is_shared && blame < BLAME_GPU && !related))
 			continue;
 		if (cause)
@@ -125,7 +125,7 @@ static void account_for_gpu(const struct facts *facts, const struct gpu *gpu, st
 
 static bool explains_own_xid(const struct facts *facts, const struct xid *fault)
 {
-	const struct gpu_report *before = facts->aftermath.before;
+	const struct gpu_report *before = facts->exit_facts.before;
 	bool explains = false;
 
 	for (size_t i = 0; i < before->count && !explains; i++) {
@@ -141,8 +141,8 @@ static bool explains_own_xid(const struct facts *facts, const struct xid *fault)
 /* Another job's GPU is left out. But where the job's own are not known, any may be one of them. */
 static void account_for_node(const struct facts *facts, struct account *out)
 {
-	const struct gpu_report *before = facts->aftermath.before;
-	const struct kernel_events *kernel = facts->aftermath.kernel;
+	const struct gpu_report *before = facts->exit_facts.before;
+	const struct kernel_events *kernel = facts->exit_facts.kernel;
 
 	for (const struct xid *xid = kernel->xids; xid < kernel->xids + kernel->xid_count; xid++)
 		if (row_of(xid).blame >= BLAME_GPU && !gpu_of(before, xid) &&

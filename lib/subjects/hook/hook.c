@@ -90,7 +90,7 @@ const char *hook_step_prefix(const char *stem, uint32_t job_id, uint32_t step_id
 	return arena_printf(arena, "%s%" PRIu32 ".%" PRIu32, stem, job_id, step_id);
 }
 
-static void take_back(char *const *env, struct env_changes *out)
+static void unexport(char *const *env, struct env_changes *out)
 {
 	const char *users;
 
@@ -169,12 +169,12 @@ static void check_launchers(const struct context *context, struct verdict *out)
 	const bool is_asked =
 		out->hook.is_asked || options_get(&context->facts->options, "train-alloc");
 
-	for (const struct sighting *seen = context->facts->reading.sightings; seen;
+	for (const struct script_issue *seen = context->facts->script.issues; seen;
 	     seen = seen->next) {
-		const bool loses_hook = seen->kind == SIGHTING_DROPS_VARIABLES && has_hook;
+		const bool loses_hook = seen->kind == ISSUE_DROPS_VARIABLES && has_hook;
 		const bool loses_allocator =
-			has_allocator && (seen->kind == SIGHTING_DROPS_VARIABLES ||
-					  seen->kind == SIGHTING_REPLACES_ALLOCATOR);
+			has_allocator && (seen->kind == ISSUE_DROPS_VARIABLES ||
+					  seen->kind == ISSUE_REPLACES_ALLOCATOR);
 
 		if (!loses_hook && !loses_allocator)
 			continue;
@@ -194,7 +194,7 @@ static void check(const struct context *context, struct verdict *out)
 {
 	const struct facts *facts = context->facts;
 
-	take_back(facts->env, &out->env);
+	unexport(facts->env, &out->env);
 	check_launchers(context, out);
 	if (!out->hook.profiles && !out->hook.diagnoses)
 		return;
@@ -205,4 +205,4 @@ static void check(const struct context *context, struct verdict *out)
 }
 
 const struct subject hook_subject = { JOB_STAGES | STAGE(TASK), rules, options, .check = check,
-				      .take_back = take_back };
+				      .unexport = unexport };

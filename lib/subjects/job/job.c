@@ -105,7 +105,7 @@ static bool lacks_layout(const struct context *context)
 	const struct facts *facts = context->facts;
 	/* Only a client reads config files, and a job may have come without one. */
 	const bool has_unread_config =
-		facts->stage != STAGE_SUBMIT && job_config_files(facts) && !facts->reading.configs;
+		facts->stage != STAGE_SUBMIT && job_config_files(facts) && !facts->script.configs;
 
 	return (context->size.has_gpus || facts->allocation.node_gpus) && !facts->is_step &&
 	       facts->stage != STAGE_PLAN && !facts_declare_layout(facts) && !has_unread_config;
@@ -151,18 +151,18 @@ static void check_config(const struct facts *facts, const struct config *config,
 
 static void check_configs(const struct facts *facts, struct findings *out)
 {
-	for (const struct config *config = facts->reading.configs; config; config = config->next)
+	for (const struct config *config = facts->script.configs; config; config = config->next)
 		if (config->path)
 			check_config(facts, config, out);
-	for (const struct sighting *seen = facts->reading.sightings; seen; seen = seen->next) {
-		if (seen->kind == SIGHTING_CONFIG_INVALID)
+	for (const struct script_issue *seen = facts->script.issues; seen; seen = seen->next) {
+		if (seen->kind == ISSUE_CONFIG_INVALID)
 			findings_add(out, &rules[RULE_CONFIG_INVALID], "%s", seen->text);
-		else if (seen->kind == SIGHTING_CONFIG_UNREAD)
+		else if (seen->kind == ISSUE_CONFIG_UNREAD)
 			findings_add_at(out, &rules[RULE_CONFIG_INVALID], LEVEL_WARN,
 					"%s; its figures are not checked, and the job will fail "
 					"unless its trainer can read it, as DeepSpeed reads Hjson",
 					seen->text);
-		else if (seen->kind == SIGHTING_CONFIG_MISSING)
+		else if (seen->kind == ISSUE_CONFIG_MISSING)
 			findings_add(out, &rules[RULE_CONFIG_MISSING],
 				     "%s; its figures are not checked", seen->text);
 	}

@@ -34,39 +34,39 @@ static void check_command(const struct command *command, struct findings *out)
 		advise_on_idling(command, out);
 }
 
-static void check_sighting(const struct context *context, const struct sighting *seen,
-			   struct findings *out)
+static void check_issue(const struct context *context, const struct script_issue *seen,
+			struct findings *out)
 {
-	static const int rule_of[SIGHTING_KIND_COUNT] = {
-		[SIGHTING_LIMIT] = RULE_LIMIT,
-		[SIGHTING_UNREAD] = RULE_UNREAD,
-		[SIGHTING_SYNTAX] = RULE_SYNTAX,
-		[SIGHTING_CONTINUATION] = RULE_CONTINUATION,
-		[SIGHTING_DIRECTIVE] = RULE_DIRECTIVE,
-		[SIGHTING_LINE_ENDS] = RULE_LINE_ENDS,
-		[SIGHTING_MISSPELT] = RULE_MISSPELT,
-		[SIGHTING_MISSING] = RULE_MISSING,
-		[SIGHTING_BROKEN_FILE] = RULE_BROKEN_FILE,
-		[SIGHTING_PYTHONPATH] = RULE_PYTHONPATH,
-		[SIGHTING_REJECTED] = RULE_REJECTED,
-		[SIGHTING_ARGUMENTS] = RULE_ARGUMENTS,
-		[SIGHTING_NODE_LIST] = RULE_MASTER,
-		[SIGHTING_NOT_EXECUTABLE] = RULE_NOT_EXECUTABLE,
-		[SIGHTING_EXIT] = RULE_EXIT,
-		[SIGHTING_ARRAY] = RULE_ARRAY,
-		[SIGHTING_NO_WAIT] = RULE_NO_WAIT,
-		[SIGHTING_LATE_TRAP] = RULE_LATE_TRAP,
-		[SIGHTING_TIME_LIMIT] = RULE_TIME_LIMIT,
+	static const int rule_of[ISSUE_KIND_COUNT] = {
+		[ISSUE_LIMIT] = RULE_LIMIT,
+		[ISSUE_UNREAD] = RULE_UNREAD,
+		[ISSUE_SYNTAX] = RULE_SYNTAX,
+		[ISSUE_CONTINUATION] = RULE_CONTINUATION,
+		[ISSUE_DIRECTIVE] = RULE_DIRECTIVE,
+		[ISSUE_LINE_ENDS] = RULE_LINE_ENDS,
+		[ISSUE_MISSPELT] = RULE_MISSPELT,
+		[ISSUE_MISSING] = RULE_MISSING,
+		[ISSUE_BROKEN_FILE] = RULE_BROKEN_FILE,
+		[ISSUE_PYTHONPATH] = RULE_PYTHONPATH,
+		[ISSUE_REJECTED] = RULE_REJECTED,
+		[ISSUE_ARGUMENTS] = RULE_ARGUMENTS,
+		[ISSUE_NODE_LIST] = RULE_MASTER,
+		[ISSUE_NOT_EXECUTABLE] = RULE_NOT_EXECUTABLE,
+		[ISSUE_EXIT] = RULE_EXIT,
+		[ISSUE_ARRAY] = RULE_ARRAY,
+		[ISSUE_NO_WAIT] = RULE_NO_WAIT,
+		[ISSUE_LATE_TRAP] = RULE_LATE_TRAP,
+		[ISSUE_TIME_LIMIT] = RULE_TIME_LIMIT,
 	};
 
 	if (!rule_of[seen->kind] ||
-	    (seen->kind == SIGHTING_PYTHONPATH && !diagnose_is_asked(context->facts)))
+	    (seen->kind == ISSUE_PYTHONPATH && !diagnose_is_asked(context->facts)))
 		return;
 	out->basis = script_basis(context, seen->place);
-	if (seen->kind == SIGHTING_MISSING)
+	if (seen->kind == ISSUE_MISSING)
 		out->basis.caveat = "it may be made before the job starts";
 	/* This is sbatch's own refusal, which no policy changes. */
-	if (seen->kind == SIGHTING_REJECTED)
+	if (seen->kind == ISSUE_REJECTED)
 		out->basis = (struct basis){ EVIDENCE_DECLARED, seen->place };
 	findings_add(out, &launch_rules[rule_of[seen->kind]], "%s", seen->text);
 	if (seen->name)
@@ -75,15 +75,15 @@ static void check_sighting(const struct context *context, const struct sighting 
 
 static void check(const struct context *context, struct verdict *out)
 {
-	const struct reading *reading = &context->facts->reading;
+	const struct script_facts *reading = &context->facts->script;
 
 	for (const struct command *command = reading->commands; command; command = command->next) {
 		out->findings.basis = command_basis(context, command);
 		check_command(command, &out->findings);
 		check_pytorch(context, command, &out->findings);
 	}
-	for (const struct sighting *seen = reading->sightings; seen; seen = seen->next)
-		check_sighting(context, seen, &out->findings);
+	for (const struct script_issue *seen = reading->issues; seen; seen = seen->next)
+		check_issue(context, seen, &out->findings);
 }
 
 static const char *const check_levels[] = { "off", "warn", "strict", NULL };

@@ -200,7 +200,7 @@ static void check_mesh(const struct context *context, const struct command *comm
 
 void scripted_check(const struct context *context, struct findings *out)
 {
-	const struct command *command = context->facts->reading.commands;
+	const struct command *command = context->facts->script.commands;
 	struct value declared[FIGURE_COUNT];
 	unsigned said = 0;
 

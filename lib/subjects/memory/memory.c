@@ -160,7 +160,7 @@ static void check_script(const struct context *context, struct verdict *out)
 	struct layout highest = { 0 };
 	struct floor most = { 0 };
 
-	for (const struct command *command = context->facts->reading.commands; command;
+	for (const struct command *command = context->facts->script.commands; command;
 	     command = command->next) {
 		struct layout layout;
 		struct floor floor;

@@ -22,7 +22,7 @@ enum launch_setting {
 	NODES,
 	NODE_RANK,
 	STANDALONE,
-	SETTING_COUNT
+	LAUNCH_SETTING_COUNT
 };
 
 static const struct launcher_option {
@@ -59,8 +59,8 @@ static const char *const switches[] = { "--standalone",
 struct launcher_call {
 	enum known_launcher launcher;
 	bool is_unknown; /* there are several, or a variable may hold more options */
-	struct span values[SETTING_COUNT];
-	const char *sources[SETTING_COUNT];
+	struct span values[LAUNCH_SETTING_COUNT];
+	const char *sources[LAUNCH_SETTING_COUNT];
 };
 
 static bool take_word(const char **rest, struct span *word)

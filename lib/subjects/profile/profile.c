@@ -152,7 +152,7 @@ static void arm(const struct plan *plan, struct env_changes *changes)
 }
 
 /* Variables that the user set by hand come without HOOK_ENV_ADDED, and stay. */
-static void take_back(char *const *env, struct env_changes *changes)
+static void unexport(char *const *env, struct env_changes *changes)
 {
 	if (!env_get(env, HOOK_ENV_ADDED))
 		return;
@@ -227,7 +227,7 @@ static void check(const struct context *context, struct verdict *out)
 			options_get(&facts->options, OPTION_HOOK_DIR) && !out->hook.diagnoses,
 	};
 
-	take_back(facts->env, &out->env);
+	unexport(facts->env, &out->env);
 	if (request.schedule)
 		request.dir = hook_trace_directory(facts, &out->env.arena);
 	settings_read(context->settings, keys, &request);
@@ -236,5 +236,5 @@ static void check(const struct context *context, struct verdict *out)
 }
 
 const struct subject profile_subject = {
-	JOB_STAGES | STAGE(TASK), profile_rules, options, keys, check, .take_back = take_back
+	JOB_STAGES | STAGE(TASK), profile_rules, options, keys, check, .unexport = unexport
 };

@@ -104,7 +104,7 @@ static void check(const struct context *context, struct verdict *out)
 	findings_hint(&out->findings, "if they are the ranks, add --train-world=%" PRIu64, tasks);
 }
 
-static void take_back(char *const *env, struct env_changes *out)
+static void unexport(char *const *env, struct env_changes *out)
 {
 	if (env_get(env, MARKER))
 		export(&(struct facts){ .env = env }, false, 0, out);
@@ -116,4 +116,4 @@ static const struct option_row options[] = {
 };
 
 const struct subject rendezvous_subject = { STAGE(TASK), rules, options, .check = check,
-					    .take_back = take_back };
+					    .unexport = unexport };

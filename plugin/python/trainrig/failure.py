@@ -21,7 +21,7 @@ _recorded: list[BaseException] = []
 
 
 class Record(NamedTuple):
-    """Each field is named as in failure_fields, in lib/model/aftermath.c."""
+    """Each field is named as in failure_fields, in lib/model/exit_facts.c."""
 
     kind: str
     reported_by: str

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
  * What the readers saw in a job's files and commands. They run in a child, so all of this crosses a
- * pipe as records: a new member needs a row in the tables of reading.c. 0 and NULL mean unknown.
+ * pipe as records: a new member needs a row in the tables of script_facts.c. 0 and NULL mean
+ * unknown.
  */
 #pragma once
 
@@ -152,43 +153,43 @@ static inline bool command_is_launch(const struct command *command)
 	       command->launch.world > 1;
 }
 
-enum sighting_kind {
-	SIGHTING_VARIABLE,	  /* a program gets `name` set to `text` */
-	SIGHTING_LIMIT,		  /* the reader stopped at a limit, which `text` names */
-	SIGHTING_UNREAD,	  /* or at something else that it can't follow */
-	SIGHTING_CONFIG_MISSING,  /* a --train-config file; `text` has its name and the cause */
-	SIGHTING_CONFIG_INVALID,  /* the same */
-	SIGHTING_CONFIG_UNREAD,	  /* the same, for a form or a size that a trainer may still take */
-	SIGHTING_DROPS_VARIABLES, /* a launcher does not pass the job's on; `name` is a hint */
-	SIGHTING_REPLACES_ALLOCATOR, /* a program sets that variable itself; the same */
-	SIGHTING_SKIPPED,	     /* something that was not followed, which is no finding */
-	SIGHTING_REJECTED,	     /* sbatch does not take the script, for the reason in `text` */
+enum issue_kind {
+	ISSUE_VARIABLE,		  /* a program gets `name` set to `text` */
+	ISSUE_LIMIT,		  /* the reader stopped at a limit, which `text` names */
+	ISSUE_UNREAD,		  /* or at something else that it can't follow */
+	ISSUE_CONFIG_MISSING,	  /* a --train-config file; `text` has its name and the cause */
+	ISSUE_CONFIG_INVALID,	  /* the same */
+	ISSUE_CONFIG_UNREAD,	  /* the same, for a form or a size that a trainer may still take */
+	ISSUE_DROPS_VARIABLES,	  /* a launcher does not pass the job's on; `name` is a hint */
+	ISSUE_REPLACES_ALLOCATOR, /* a program sets that variable itself; the same */
+	ISSUE_SKIPPED,		  /* something that was not followed, which is no finding */
+	ISSUE_REJECTED,		  /* sbatch does not take the script, for the reason in `text` */
 	/* Mistakes. `text` says what is wrong, and `name` is a hint or NULL. */
-	SIGHTING_SYNTAX,
-	SIGHTING_CONTINUATION,
-	SIGHTING_DIRECTIVE,
-	SIGHTING_LINE_ENDS,
-	SIGHTING_MISSPELT,
-	SIGHTING_MISSING,
-	SIGHTING_BROKEN_FILE,
-	SIGHTING_PYTHONPATH,
-	SIGHTING_ARGUMENTS,
-	SIGHTING_NODE_LIST,
-	SIGHTING_NOT_EXECUTABLE,
-	SIGHTING_EXIT,
-	SIGHTING_ARRAY,
-	SIGHTING_NO_WAIT,
-	SIGHTING_LATE_TRAP,
-	SIGHTING_TIME_LIMIT,
-	SIGHTING_KIND_COUNT
+	ISSUE_SYNTAX,
+	ISSUE_CONTINUATION,
+	ISSUE_DIRECTIVE,
+	ISSUE_LINE_ENDS,
+	ISSUE_MISSPELT,
+	ISSUE_MISSING,
+	ISSUE_BROKEN_FILE,
+	ISSUE_PYTHONPATH,
+	ISSUE_ARGUMENTS,
+	ISSUE_NODE_LIST,
+	ISSUE_NOT_EXECUTABLE,
+	ISSUE_EXIT,
+	ISSUE_ARRAY,
+	ISSUE_NO_WAIT,
+	ISSUE_LATE_TRAP,
+	ISSUE_TIME_LIMIT,
+	ISSUE_KIND_COUNT
 };
 
 /* Anything else that is worth a rule's attention. */
-struct sighting {
-	enum sighting_kind kind;
+struct script_issue {
+	enum issue_kind kind;
 	struct place place;
 	const char *name, *text;
-	struct sighting *next;
+	struct script_issue *next;
 };
 
 /* A --train-config file that was read. */
@@ -199,22 +200,22 @@ struct config {
 	struct config *next;
 };
 
-/* Three lists, each in the order of reading. Zero it to start and reading_free() it to end. */
-struct reading {
+/* Three lists, each in the order of reading. Zero it to start and script_facts_free() it to end. */
+struct script_facts {
 	struct command *commands, *last_command;
-	struct sighting *sightings, *last_sighting;
+	struct script_issue *issues, *last_issue;
 	struct config *configs, *last_config;
 	struct arena arena; /* for the lists and their strings */
 };
 
 /* Each adds a copy of the struct, unless memory ran out. Its strings must be in the arena. */
-void reading_add_command(struct reading *reading, const struct command *command);
-void reading_add_sighting(struct reading *reading, const struct sighting *sighting);
-void reading_add_config(struct reading *reading, const struct config *config);
+void script_facts_add_command(struct script_facts *reading, const struct command *command);
+void script_facts_add_issue(struct script_facts *reading, const struct script_issue *issue);
+void script_facts_add_config(struct script_facts *reading, const struct config *config);
 
-void reading_write(const struct reading *reading, struct text *out);
+void script_facts_write(const struct script_facts *reading, struct text *out);
 
 /* Adds what TEXT holds, as far as it makes sense. */
-void reading_parse(struct span text, struct reading *reading);
+void script_facts_parse(struct span text, struct script_facts *reading);
 
-void reading_free(struct reading *reading);
+void script_facts_free(struct script_facts *reading);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "model/aftermath.h"
+#include "model/exit_facts.h"
 
 static const char *const kind_names[] = { "exception", "lost-peer", "signal", "status",
 					  "oom-kill",  "cancel",    NULL };

@@ -3,7 +3,7 @@
  * What the readers saw crosses a pipe whole. The structs here are filled by position, so a new
  * member doesn't compile until it has a value, and then fails until it has a row in the tables.
  */
-#include "model/reading.h"
+#include "model/script_facts.h"
 #include "tests/unit/unit.h"
 
 #pragma GCC diagnostic error "-Wmissing-field-initializers"
@@ -34,14 +34,14 @@ static void assert_alike(const void *sent, const void *got, size_t size)
 	}
 }
 
-static void cross(struct reading *sent, struct reading *got)
+static void cross(struct script_facts *sent, struct script_facts *got)
 {
 	struct text records = { 0 };
 
-	reading_write(sent, &records);
-	reading_parse(span_of(text_string(&records)), got);
+	script_facts_write(sent, &records);
+	script_facts_parse(span_of(text_string(&records)), got);
 	text_free(&records);
-	reading_free(sent);
+	script_facts_free(sent);
 }
 
 TEST(every_member_of_a_command_crosses)
@@ -61,7 +61,7 @@ TEST(every_member_of_a_command_crosses)
 		NULL,
 	};
 	/* clang-format on */
-	struct reading sent = { 0 }, got = { 0 };
+	struct script_facts sent = { 0 }, got = { 0 };
 
 	command.job = command.step = step;
 	fill(command.settings, SETTING_COUNT);
@@ -70,34 +70,34 @@ TEST(every_member_of_a_command_crosses)
 		fill(command.runs[kind].figures, FIGURE_COUNT);
 		fill(&command.runs[kind].chunk, 1);
 	}
-	reading_add_command(&sent, &command);
+	script_facts_add_command(&sent, &command);
 	cross(&sent, &got);
 	assert_alike(&command, got.commands, sizeof(command));
-	reading_free(&got);
+	script_facts_free(&got);
 }
 
-TEST(every_member_of_a_sighting_and_of_a_config_crosses)
+TEST(every_member_of_an_issue_and_of_a_config_crosses)
 {
-	static const struct sighting sighting = {
-		SIGHTING_KIND_COUNT - 1, { "file", 4 }, "name", "two\nlines\tand a tab", NULL
+	static const struct script_issue issue = {
+		ISSUE_KIND_COUNT - 1, { "file", 4 }, "name", "two\nlines\tand a tab", NULL
 	};
 	static struct config config = { "path", true, NO_VALUES, NULL };
-	struct reading sent = { 0 }, got = { 0 };
+	struct script_facts sent = { 0 }, got = { 0 };
 
 	fill(config.figures, FIGURE_COUNT);
-	reading_add_sighting(&sent, &sighting);
-	reading_add_config(&sent, &config);
+	script_facts_add_issue(&sent, &issue);
+	script_facts_add_config(&sent, &config);
 	cross(&sent, &got);
-	assert_alike(&sighting, got.sightings, sizeof(sighting));
+	assert_alike(&issue, got.issues, sizeof(issue));
 	assert_alike(&config, got.configs, sizeof(config));
-	reading_free(&got);
+	script_facts_free(&got);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_member_of_a_command_crosses),
-		cmocka_unit_test(every_member_of_a_sighting_and_of_a_config_crosses),
+		cmocka_unit_test(every_member_of_an_issue_and_of_a_config_crosses),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -90,7 +90,7 @@ struct failure {
 extern const struct field failure_fields[];
 
 /* Zeroes where nothing is known. */
-struct aftermath {
+struct exit_facts {
 	const struct gpu_report *before;    /* the job's GPUs when it began */
 	const struct kernel_events *kernel; /* since then */
 

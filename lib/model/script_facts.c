@@ -3,7 +3,7 @@
  * A command or a config is one record, followed by a record for each struct inside it and for each
  * value that it states.
  */
-#include "model/reading.h"
+#include "model/script_facts.h"
 
 #include "base/record.h"
 
@@ -47,9 +47,9 @@ static const struct field value_fields[] = {
 	STRING(value, origin.key), FLAG(value, origin.joined), STRING(value, origin.place.file),
 	NUMBER(value, origin.place.line), FLAG(value, derived), { 0 },
 };
-static const struct field sighting_fields[] = {
-	UP_TO(sighting, kind, SIGHTING_KIND_COUNT - 1), STRING(sighting, place.file),
-	NUMBER(sighting, place.line), STRING(sighting, name), STRING(sighting, text), { 0 },
+static const struct field issue_fields[] = {
+	UP_TO(script_issue, kind, ISSUE_KIND_COUNT - 1), STRING(script_issue, place.file),
+	NUMBER(script_issue, place.line), STRING(script_issue, name), STRING(script_issue, text), { 0 },
 };
 static const struct field config_fields[] = {
 	STRING(config, path), FLAG(config, own_sizes), { 0 },
@@ -127,22 +127,22 @@ static void read_part(const struct part *part, struct span kind, struct span bod
 		}                                                                                  \
 	} while (0)
 
-void reading_add_command(struct reading *reading, const struct command *command)
+void script_facts_add_command(struct script_facts *reading, const struct command *command)
 {
 	APPEND(reading, commands, last_command, command);
 }
 
-void reading_add_sighting(struct reading *reading, const struct sighting *sighting)
+void script_facts_add_issue(struct script_facts *reading, const struct script_issue *issue)
 {
-	APPEND(reading, sightings, last_sighting, sighting);
+	APPEND(reading, issues, last_issue, issue);
 }
 
-void reading_add_config(struct reading *reading, const struct config *config)
+void script_facts_add_config(struct script_facts *reading, const struct config *config)
 {
 	APPEND(reading, configs, last_config, config);
 }
 
-void reading_write(const struct reading *reading, struct text *out)
+void script_facts_write(const struct script_facts *reading, struct text *out)
 {
 	for (const struct config *config = reading->configs; config; config = config->next) {
 		record_write("config", config_fields, config, out);
@@ -152,11 +152,11 @@ void reading_write(const struct reading *reading, struct text *out)
 		record_write("command", command_fields, command, out);
 		write_parts(command_parts, command, out);
 	}
-	for (const struct sighting *seen = reading->sightings; seen; seen = seen->next)
-		record_write("sighting", sighting_fields, seen, out);
+	for (const struct script_issue *seen = reading->issues; seen; seen = seen->next)
+		record_write("issue", issue_fields, seen, out);
 }
 
-void reading_parse(struct span text, struct reading *reading)
+void script_facts_parse(struct span text, struct script_facts *reading)
 {
 	struct arena *arena = &reading->arena;
 	struct span kind, body;
@@ -166,18 +166,17 @@ void reading_parse(struct span text, struct reading *reading)
 			struct command command = { 0 };
 
 			record_read(body, command_fields, &command, arena);
-			reading_add_command(reading, &command);
+			script_facts_add_command(reading, &command);
 		} else if (span_is(kind, "config")) {
 			struct config config = { 0 };
 
 			record_read(body, config_fields, &config, arena);
-			reading_add_config(reading, &config);
-		} else if (span_is(kind, "sighting")) {
-			struct sighting sighting = { 0 };
+			script_facts_add_config(reading, &config);
+		} else if (span_is(kind, "issue")) {
+			struct script_issue issue = { 0 };
 
-			if (record_read(body, sighting_fields, &sighting, arena) == 0 &&
-			    sighting.text)
-				reading_add_sighting(reading, &sighting);
+			if (record_read(body, issue_fields, &issue, arena) == 0 && issue.text)
+				script_facts_add_issue(reading, &issue);
 		} else {
 			read_part(command_parts, kind, body, reading->last_command, arena);
 			read_part(config_parts, kind, body, reading->last_config, arena);
@@ -185,8 +184,8 @@ void reading_parse(struct span text, struct reading *reading)
 	}
 }
 
-void reading_free(struct reading *reading)
+void script_facts_free(struct script_facts *reading)
 {
 	arena_release(&reading->arena, (struct arena){ 0 });
-	*reading = (struct reading){ 0 };
+	*reading = (struct script_facts){ 0 };
 }
