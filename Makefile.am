@@ -11,7 +11,9 @@ AM_CPPFLAGS = -include config.h -I$(srcdir)/lib -I$(srcdir) $(JSON_C_CFLAGS) $(Y
 	-DTOP_BUILDDIR='"$(abs_top_builddir)"'
 AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wvla -Wno-missing-field-initializers -fstack-protector-strong $(WERROR)
-AM_LDFLAGS = -Wl,-z,relro -Wl,--as-needed
+# With a section for each function, the plugin keeps none that only the command calls.
+AM_CFLAGS += -ffunction-sections -fdata-sections
+AM_LDFLAGS = -Wl,-z,relro -Wl,--as-needed -Wl,--gc-sections
 
 # libcore is what Slurm's processes may load: it needs libc and iniparser alone.
 # libcommand is for the trainrig command: GPU libraries, JSON, and users' files.

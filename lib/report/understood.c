@@ -57,7 +57,8 @@ static const char *why_not_judged(const struct command *command)
 
 	if (run->obstacle)
 		return run->obstacle;
-	if (run->figures[FIGURE_WORLD].number ||
+	/* A server's layout is held to its model's heads alone. */
+	if (run->figures[FIGURE_WORLD].number || run->rules == FRAMEWORK_VLLM ||
 	    command->runs[RUN_LAUNCHER].figures[FIGURE_WORLD].number ||
 	    (command->settings[SETTING_PROMPTS].number && command->launch.world))
 		return NULL;

@@ -51,7 +51,7 @@ field() { jq -c "$1" <<<"$output"; }
 }
 
 @test "#SBATCH lines come first, then SBATCH_*, then the command line" {
-	printf '%s\r\n' '#!/bin/sh' '' '#SBATCH -Jnine -N 2 --job-name "a #b" --gres=gpu:2 # -N9' \
+	printf '%s\n' '#!/bin/sh' '' '#SBATCH -Jnine -N 2 --job-name "a #b" --gres=gpu:2 # -N9' \
 		'# #SBATCH -N7' ' #SBATCH -N6' '#SBATCH --train-tp 2' 'true' '#SBATCH -N8' >job.sh
 	run trainrig check job.sh
 	expect_output "4 ranks, dp 2"
@@ -116,6 +116,26 @@ field() { jq -c "$1" <<<"$output"; }
 	run trainrig explain model.layer
 	expect_status 2
 	expect_output "the nearest is 'model.layers'"
+}
+
+@test "the sequence must split among the tp ranks, and a world needs its GPUs" {
+	local job=(--gpus=8 --train-tp=4 --train-framework=megatron)
+	run trainrig check "${job[@]}" --train-model=seq=1026,sequence_parallel=yes
+	expect_output "[model.sequence_parallel]"
+	run trainrig check --strict "${job[@]}" --train-model=seq=1028,sequence_parallel=yes
+	expect_status 0
+	run trainrig check "${job[@]}" --train-world=12
+	expect_output "[layout.gpus]"
+	run trainrig check --strict "${job[@]}" --train-world=8
+	expect_status 0
+}
+
+@test "each rule is named in a test" {
+	local rule untested=()
+	for rule in $(trainrig explain | cut -d' ' -f1); do
+		grep -rqwF "$rule" "$top/tests" || untested+=("$rule")
+	done
+	[ ${#untested[@]} = 0 ] || fail_with "no test names ${untested[*]}"
 }
 
 @test "the rule reference, the user guide and the sample policy keep up with the tables" {

@@ -183,3 +183,18 @@ trainer() { # ZERO FLAG...: checks Llama-3-8B on four GPUs of 24 GiB
 	run trainrig check "${job[@]}" --train-memory=shard=none
 	expect_status 1
 }
+
+@test "plan says what it assumed, and leaves out what the framework rejects" {
+	local job=(-N8 --gpus-per-node=8 --gpu-memory=80G "--train-model=params=70B,layers=80,heads=64")
+	run trainrig plan "${job[@]}" --train-memory=shard=fsdp2,optimizer=adamw
+	expect_output "Assumed: --train-memory=weights=fp32,optimizer=adam,shard=fsdp,offload=none, or 16 bytes"
+	run trainrig plan --json --limit=0 "${job[@]}" --train-framework=deepspeed --train-memory=shard=zero3
+	[ "$(field '[.layouts[].flags[] | select(startswith("--train-pp"))] | unique')" = '["--train-pp=1"]' ]
+	run trainrig plan --json --limit=0 "${job[@]}" --train-framework=deepspeed --train-memory=shard=zero1
+	expect_output --train-pp=2
+
+	# --gpu-memory counts with no --train-memory, and the first rows differ in more than vpp.
+	run trainrig plan --json --limit=8 "${job[@]}" --train-framework=megatron --train-global-batch=512
+	[ "$(field '[.layouts[].room > 0] | unique')" = '[true]' ]
+	[ "$(field '[.layouts[].flags[1:3]] | unique | length')" = 8 ]
+}

@@ -5,7 +5,7 @@
 bats_require_minimum_version 1.5.0
 load ../common
 
-setup() { cd "$BATS_TEST_TMPDIR" && touch train.py pretrain_gpt.py; }
+setup() { cd "$BATS_TEST_TMPDIR" && touch train.py pretrain_gpt.py grpo.py server.py; }
 
 write_job() { printf '%s\n' '#!/bin/bash' '#SBATCH -N2 --gpus-per-node=8' "$@" >job.sh; }
 torchrun='srun torchrun --nnodes=$SLURM_NNODES --nproc_per_node=8 --rdzv_backend=c10d'
@@ -156,4 +156,46 @@ check_case() { # FILE 1|2
 	run trainrig check --gres=gpu:4 job.sh
 	expect_count 6 "[script.processes]"
 	expect_output "and 195 more of this kind"
+}
+
+@test "check tells a layout that passed from one that was never seen" {
+	judged() { trainrig check --json job.sh | jq -c "$1"; }
+	write_job "$torchrun pretrain_gpt.py --tensor-model-parallel-size 4"
+	[ "$(judged '[.understood[] | .judged, .reason], .unread')" = $'[["launch","layout"],null]\n[]' ]
+	run -0 trainrig check job.sh
+	expect_output "megatron, tp 4; layout judged"
+	refute_output "dp 16"
+	refute_output TRAINRIG_
+
+	write_job "source /nowhere/env.sh" "$torchrun pretrain_gpt.py --tensor-model-parallel-size \$TP"
+	[ "$(judged '.understood[0].judged')" = '["launch"]' ]
+	[ "$(judged '.unread[] | [.line, .reason]')" = "[3,\"'/nowhere/env.sh' could not be read\"]" ]
+	run -0 trainrig check job.sh
+	expect_output "layout not judged: $(judged '.understood[0].reason' | jq -r .)"
+
+	write_job "vllm serve nowhere/model -tp 4"
+	run -0 trainrig check job.sh
+	expect_output "layout not judged: its model's config.json is not on this machine"
+}
+
+@test "--train-ignore silences a warning, and --train-check=off reads nothing" {
+	write_job "${torchrun/=8/=9} train.py"
+	run -0 trainrig check job.sh
+	expect_output "[script.processes]"
+	for option in --train-ignore=script.processes --train-check=off; do
+		run -0 trainrig check --strict "$option" job.sh
+		refute_output "[script.processes]"
+	done
+}
+
+@test "an option that trainrig doesn't know swallows nothing, refuses nothing, and ends no check" {
+	local faulty=${torchrun/=8/=9}
+	write_job "$faulty train.py"
+	run -1 trainrig check --train-check=strict job.sh
+	for line in "${faulty/srun/srun --newer}" "${faulty/srun/srun --newer 5}" \
+		"${faulty/torchrun/torchrun --newer}" "${faulty/torchrun/torchrun --newer=5}"; do
+		write_job "$line train.py"
+		run -0 trainrig check --train-check=strict job.sh
+		expect_output "warning: job.sh:3: torchrun starts 9 ranks on a node with 8 GPUs"
+	done
 }

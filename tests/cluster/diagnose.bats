@@ -131,6 +131,7 @@ log_kill() { # PID CGROUP
 @test "dumps of the flight recorder are pointed to, unless the path is the user's" {
 	run slurm srun -n2 --train-diagnose sh -c 'touch "$TORCH_FR_DUMP_TEMP_FILE$SLURM_PROCID"; exit 1'
 	expect_output "the flight recorder left 2 dumps"
+	expect_output "[diagnose.flight]"
 	expect_output "run: torchfrtrace $PWD --prefix trainrig-"
 	run slurm env TORCH_FR_DUMP_TEMP_FILE=mine srun --train-diagnose printenv TORCH_FR_DUMP_TEMP_FILE
 	[ "$output" = mine ]

@@ -287,6 +287,7 @@ expect_step_ended_by_n2() {
 	limited -w n1,n2
 	expect_status 0
 	expect_output "n2: tasks may lock only 64 KiB of memory"
+	expect_output "[gpu.memlock]"
 	expect_line "trainrig: warning: n1 has lost RDMA bandwidth in this boot: mlx5_1/1 is down [gpu.rdma]"
 }
 

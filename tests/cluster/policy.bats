@@ -89,6 +89,7 @@ logged() { jq -c "$1" "$CLUSTER/decisions.log" | xargs; }
 		run batch "${bad[@]}"
 		expect_status 0
 		expect_count 2 "cannot be used, so trainrig only warns: $POLICY"
+		expect_count 2 "[policy.unreadable]"
 		run slurm srun echo plain
 		[ "$output" = plain ]
 	done

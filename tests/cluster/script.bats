@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: Apache-2.0
 # read_scripts = yes, in real sbatch and srun.
-# shellcheck disable=SC2016  # the scripts are text
+# shellcheck disable=SC2016,SC2154  # the scripts are text, and common.bash sets top
+bats_require_minimum_version 1.5.0
 load ../common
 
 setup_file() { cluster_up; }
@@ -195,5 +196,41 @@ claims() { # SBATCH_ARGUMENTS SRUN_ARGUMENTS
 	refute_output trainrig
 	printf '#!/usr/bin/env python3\n' >job.py
 	run slurm sbatch -H --train-check job.py
+	refute_output trainrig
+}
+
+@test "the reader takes each option of this srun as that does" {
+	"$top/tests/tools/srun_options" "$TRAINRIG_PREFIX/bin/trainrig"
+}
+
+@test "check agrees with sbatch on #PBS lines, DOS line breaks and --train-check=off" {
+	agree() { # agree STATUS ARGUMENT...
+		run "-$1" slurm sbatch -H --train-check=strict "${@:2}" job.sh
+		run "-$1" trainrig check --train-check=strict "${@:2}" job.sh
+	}
+	write_job "#PBS -l nodes=2" "#SBATCH --gres=gpu:8" "srun $torchrun train.py"
+	agree 0
+	agree 1 --ignore-pbs
+	expect_output "[script.nodes]"
+	agree 0 --ignore-pbs --train-check=off
+	sed -i 's/$/\r/' job.sh
+	agree 1
+	expect_output "[script.rejected]"
+}
+
+@test "a warning is given once at submit, and once in the job's log" {
+	write_job "#SBATCH ${per_gpu[*]}" "srun $torchrun train.py"
+	run -0 slurm sbatch --wait -o log job.sh
+	expect_count 1 "[script.launcher]"
+	run cat log
+	expect_count 1 "[script.launcher]"
+}
+
+@test "sbatch tells the reader of the job's time limit, array and signal" {
+	write_job "#SBATCH --gres=gpu:1 --time=00:00:08 --array=1-2 --signal=B:USR1@60" \
+		"trap 'echo save' USR1" "rates=(1 2)" 'python train.py ${rates[$SLURM_ARRAY_TASK_ID]}'
+	run -0 slurm sbatch -H job.sh
+	for rule in advice.time_limit script.array script.trap; do expect_output "[$rule]"; done
+	run -0 slurm sbatch -H --time=8:00:00 --array=0-1 --signal=USR1@60 job.sh
 	refute_output trainrig
 }

@@ -118,6 +118,7 @@ under_torchrun() { # PYTHON HOW
 	expect_output "OutOfMemoryError: CUDA out of memory. [diagnose.first]"
 	expect_output "it asked GPU 1 for 2.00 GiB, when tensors held 66.00 GiB, PyTorch had reserved 77.50 GiB, and 512 MiB of 79.10 GiB was free"
 	expect_output "this is fragmentation: try --train-alloc=expandable_segments:True"
+	expect_output "[diagnose.gpu_memory]"
 	each_a_task "$OLDEST" gpu_memory --train-alloc=expandable_segments:True
 	expect_output "though expandable segments are on"
 }

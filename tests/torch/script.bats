@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: Apache-2.0
-# The script reader's beliefs about torchrun, accelerate, Trainer and TRL, against their own code.
+# The script reader's beliefs about launchers and trainers, against their own code.
 # shellcheck disable=SC2154  # common.bash sets top
 load ../common
 
@@ -22,6 +22,19 @@ agrees_with() {
 
 @test "each option of the newest torchrun is read as torchrun reads it" { agrees_with newest; }
 @test "each option of the oldest torchrun is read as torchrun reads it" { agrees_with oldest; }
+
+@test "each option of the deepspeed launcher is read as that reads it" {
+	local line
+	"$("$top/contrib/setup/deepspeed")" "$BATS_TEST_DIRNAME/deepspeed_lines.py" >said
+	grep '^deepspeed ' said >lines
+	[ "$(wc -l <lines)" -gt 20 ]
+	while read -r line; do
+		echo "$line" >job.sh
+		run trainrig check -N1 --gpus-per-node=8 job.sh
+		expect_output "3 ranks do not divide into replicas of 2" || fail_with "for: $line"
+		refute_output "[script.option]" || fail_with "for: $line"
+	done <lines
+}
 
 @test "generated jobs are judged as accelerate, Trainer and TRL judge them" {
 	local seen

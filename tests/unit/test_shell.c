@@ -133,7 +133,8 @@ TEST(leaves_unknown_what_it_cannot_prove)
 	expect("a=$(nproc); run $a x`y`z $((a + 1)) $NEVER_SET", "[?][x?z][~][?]");
 	expect("a=1; if x; then a=2; fi; run $a", "[~]");
 	expect("a=1; case $x in y) a=2;; esac; x && b=1; run $a $b", "[~][~]");
-	expect("a=1; for i in 1 2; do a=$i; done; run $a $i", "[?][?]");
+	expect("a=1; for i in 1 2; do a=$i; done; run $a $i", "[2][2]");
+	expect("a=1; for i in $x; do a=$i; done; run $a $i", "[?][?]");
 	expect("f() { a=2; local b=2; }; a=1 b=1; f; run $a $b", "[2][1]");
 	expect("a=1; . ./env.sh; b=2; run $a $b ${c:-3} $HOME $NODES", "[?][2][?][?][3]");
 	expect("f() { source x; }; a=1; run $a; f; run $a", "[1] [?]");

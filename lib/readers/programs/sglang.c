@@ -59,6 +59,8 @@ static void read_launch(struct invocation *call)
 	    files_model(call->context, setting_of_any(settings, NAMES("model_path", "model")).text,
 			&model))
 		vllm_take_heads(&tp, &model, &call->command->runs[RUN_TRAINER]);
+	else
+		call->command->runs[RUN_TRAINER].obstacle = "its model or its split is not known";
 }
 
 const struct program sglang_program = {

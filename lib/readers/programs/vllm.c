@@ -47,10 +47,15 @@ static void take_model(const struct invocation *call, const char *name, struct v
 	struct run *run = &call->command->runs[RUN_TRAINER];
 	struct config model;
 
-	if (!tp.number ||
-	    settings_mention(&call->settings, NAMES("hf_overrides*", "hf_config_path", "revision",
-						    "config", "*context_parallel*")) ||
-	    !files_model(call->context, name, &model))
+	if (!tp.number)
+		run->obstacle = "its tensor-parallel size is not known";
+	else if (settings_mention(&call->settings,
+				  NAMES("hf_overrides*", "hf_config_path", "revision", "config",
+					"*context_parallel*")))
+		run->obstacle = "its options may change the model or how it is split";
+	else if (!files_model(call->context, name, &model))
+		run->obstacle = "its model's config.json is not on this machine";
+	if (run->obstacle)
 		return;
 	vllm_take_heads(&tp, &model, run);
 	if (!pp.number || trainer_opts_out_of_floor(&call->settings, opt_out_flags))

@@ -51,8 +51,30 @@ static void check_directives(struct script_state *state, struct span text)
 	}
 }
 
-static void check_log(struct script_state *state, const char *path)
+/* The last #SBATCH line that gives RESOURCE a value, or 0. */
+static unsigned header_line(const struct script_state *state, enum resource resource)
 {
+	const struct resource_row *row = &resource_table[resource];
+	struct directive directive = { 0 };
+	struct span rest = state->text;
+	unsigned line = 0;
+
+	while (directive_next(&rest, &directive)) {
+		for (int i = 1; i < directive.argc; i++) {
+			const char *word = directive.argv[i], *name = after_prefix(word, "--");
+
+			if (name ? span_is((struct span){ name, strcspn(name, "=") }, row->name)
+				 : word[0] == '-' && word[1] == row->letter)
+				line = directive.line;
+		}
+	}
+	directive_free(&directive);
+	return line;
+}
+
+static void check_log(struct script_state *state, enum resource resource)
+{
+	const char *path = state->script->request.value[resource];
 	const char *slash = path ? strrchr(path, '/') : NULL, *workdir = state->script->workdir,
 		   *folder;
 	char link[1];
@@ -64,7 +86,8 @@ static void check_log(struct script_state *state, const char *path)
 			      *path == '/' ? "" : "/", (int)(slash - path), path);
 	if (after_prefix(folder, workdir) && !strchr(folder, '%') &&
 	    readlink(folder, link, sizeof(link)) < 0 && errno == ENOENT)
-		walk_note(state, ISSUE_MISSING, 0, "make it before you submit",
+		walk_note(state, ISSUE_MISSING, header_line(state, resource),
+			  "make it before you submit",
 			  arena_printf(&state->out->arena,
 				       "the log's directory %s does not exist, so the job would "
 				       "fail and leave no log",
@@ -79,8 +102,8 @@ void mistakes_in_header(struct script_state *state)
 	/* A script that is run by hand may make the directory, and then submit itself. */
 	if (!state->script->complete && has(text, "mkdir") && has(text, "sbatch "))
 		return;
-	check_log(state, state->script->request.value[RESOURCE_OUTPUT]);
-	check_log(state, state->script->request.value[RESOURCE_ERROR]);
+	check_log(state, RESOURCE_OUTPUT);
+	check_log(state, RESOURCE_ERROR);
 }
 
 static void check_continuation(const struct command_context *context, enum command_kind kind)
@@ -240,7 +263,7 @@ static void check_time_limit(struct script_state *state)
 
 	if (seconds && seconds < 30)
 		walk_note(
-			state, ISSUE_TIME_LIMIT, 0,
+			state, ISSUE_TIME_LIMIT, header_line(state, RESOURCE_TIME),
 			"--time is HOURS:MINUTES:SECONDS, or MINUTES:SECONDS",
 			arena_printf(
 				&state->out->arena,

@@ -3,18 +3,24 @@
 
 #include "subjects/diagnose/diagnose.h"
 
-static void check_option(const struct launch *launch, struct findings *out)
+/* The option casts doubt on the command's other findings, but not on this one. */
+static void check_option(const struct command *command, struct findings *out)
 {
+	const struct launch *launch = &command->launch;
 	const struct value *option = &launch->given[LAUNCH_UNKNOWN];
+	const struct basis basis = out->basis;
 
 	if (!has(launch, LAUNCH_UNKNOWN))
 		return;
+	if (!command->is_guess && !command->is_wrapped)
+		out->basis.caveat = NULL;
 	findings_add(out, &launch_rules[RULE_OPTION], "%s has no option %s", launch->launcher,
 		     QUOTE(option->origin.key));
 	if (option->text)
 		findings_hint(out, "try --%s", option->text);
 	else
 		findings_hint(out, "if it is the program's, move it after the program");
+	out->basis = basis;
 }
 
 static void check_command(const struct command *command, struct findings *out)
@@ -24,7 +30,7 @@ static void check_command(const struct command *command, struct findings *out)
 
 	if (launch->needs_tasks)
 		check_tasks(command, out);
-	check_option(launch, out);
+	check_option(command, out);
 	check_trainer(command, out);
 	if (launch->launcher && !launch->has_unseen_options) {
 		check_ranks(command, out);
