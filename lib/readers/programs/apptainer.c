@@ -64,6 +64,6 @@ static struct words unwrap(const struct command_context *context, struct words a
 const struct program apptainer_program = {
 	"apptainer",
 	ROLE_WRAPPER,
-	{ NAMES("apptainer*", "singularity*"), NAMES("exec", "run") },
+	{ NAMES("apptainer", "singularity"), NAMES("exec", "run") },
 	.unwrap = unwrap,
 };
