@@ -28,7 +28,7 @@ pkglibexec_PROGRAMS =
 check_LTLIBRARIES =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE NEWS.md
+EXTRA_DIST = CONTRIBUTING.md LICENSE NEWS.md
 
 # A test program is built from the .c file of its own name, and links both libraries.
 unit_tests =

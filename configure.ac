@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 AC_PREREQ([2.69])
-AC_INIT([trainrig], [0.1.0])
+AC_INIT([trainrig], [0.2.0])
 AC_CONFIG_SRCDIR([lib/model/findings.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])

@@ -117,7 +117,7 @@ int explain_main(int argc, char **argv)
 		     "      --markdown   print every rule, as the manual's rule reference");
 	} else if (code == 'm') {
 		puts("# Rules\n\nThe output of `trainrig explain --markdown`. A site can change a "
-		     "rule's level; see the\n[admin guide](admin-guide.md).");
+		     "rule's level; see the\n[policy](policy.md).");
 		print_rules("*", true);
 	} else if (code != -1) {
 		return cli_bad_option(code, argv);

@@ -159,13 +159,16 @@ void job_args_print_help(void)
 {
 	const struct option_row *row;
 
+	puts("\nThe job, as for srun, sbatch and salloc:");
+	for (size_t i = 0; (row = option_at(i)); i++) {
+		if (i == EVERYDAY_OPTIONS)
+			puts("\nLess often needed:");
+		print_option(0, row->name, row->argument, row->help);
+	}
 	puts("\nResources, as for sbatch, whose other options are accepted too:");
 	for (int id = 0; id < RESOURCE_COUNT; id++)
 		print_option(resource_table[id].letter, resource_table[id].name,
 			     resource_table[id].argument, NULL);
-	puts("\nThe job, as for srun, sbatch and salloc:");
-	for (size_t i = 0; (row = option_at(i)); i++)
-		print_option(0, row->name, row->argument, row->help);
 }
 
 static int read_directive(const struct directive *directive, struct facts *job, struct error *error)

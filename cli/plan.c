@@ -88,7 +88,7 @@ static void print_row(const struct plan *plan, const struct plan_row *row, struc
 			text_separate(&advice, ", ");
 			text_add(&advice, "little room");
 		}
-		printf("%7" PRIu64 " %6s %5s", row->figure[FIGURE_DP], accumulation, idle);
+		printf("%7" PRIu64 " %6s %6s", row->figure[FIGURE_DP], accumulation, idle);
 		print_memory_columns(plan, row);
 		printf("  %s%s%s\n", text_string(&flags), advice.length ? "  # " : "",
 		       text_string(&advice));
@@ -138,7 +138,7 @@ static void print_assumptions(const struct plan *plan, const struct facts *job)
 static void print_as_table(const struct plan *plan, size_t shown)
 {
 	if (plan->count) {
-		printf("%7s %6s %5s", "dp", "accum", "idle");
+		printf("%7s %6s %6s", "dp", "accum", "bubble");
 		print_memory_columns(plan, NULL);
 		puts("  flags");
 	}

@@ -11,7 +11,7 @@ $(substituted): %: %.in Makefile
 	$(AM_V_GEN)$(substitute)
 CLEANFILES += $(substituted)
 
-# Nothing goes into sysconfdir: trainrig is inactive until the admin links the snippet.
+# Nothing goes into sysconfdir: trainrig is inactive until the admin includes the snippet.
 pkgdata_DATA = etc/plugstack.conf etc/trainrig.conf
 
 completiondir = $(datadir)/bash-completion/completions

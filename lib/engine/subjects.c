@@ -37,9 +37,12 @@ const struct subject *const subjects[] = {
 
 const struct option_row *option_at(size_t index)
 {
+	const size_t place = index < EVERYDAY_OPTIONS ? index + 1 : 0;
+	size_t to_skip = place ? 0 : index - EVERYDAY_OPTIONS;
+
 	for (const struct subject *const *subject = subjects; *subject; subject++)
 		for (const struct option_row *row = (*subject)->options; row && row->name; row++)
-			if (index-- == 0)
+			if (row->help_place == place && to_skip-- == 0)
 				return row;
 	return NULL;
 }

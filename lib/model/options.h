@@ -10,7 +10,10 @@ struct option_row {
 	const char *argument; /* for --help; NULL for a switch */
 	const char *help;
 	int (*validate)(const char *value, struct error *error); /* NULL takes any value */
+	unsigned help_place; /* from 1 for the everyday options, which come first in --help */
 };
+
+#define EVERYDAY_OPTIONS 6
 
 /* As getopt's has_arg. An argument in the form "[=VALUE]" may be left out. */
 static inline int option_has_arg(const struct option_row *row)

@@ -138,10 +138,10 @@ field() { jq -c "$1" <<<"$output"; }
 	[ ${#untested[@]} = 0 ] || fail_with "no test names ${untested[*]}"
 }
 
-@test "the rule reference, the user guide and the sample policy keep up with the tables" {
+@test "the rule reference, the manual and the sample policy keep up with the tables" {
 	trainrig explain --markdown | diff - "$top/docs/rules.md"
 	for option in $(trainrig check --help | grep -oE -- '--train-[a-z-]+[a-z]' | sort -u); do
-		grep -q -- "\`$option" "$top/docs/user-guide.md" || fail_with "$option is not in the guide"
+		grep -q -- "\`$option" "$top"/docs/{checking,running,layout,allocator,tma}.md || fail_with "$option is not in the manual"
 	done
 	sed -E 's/^#([a-z_]+ =|\[)/\1/' "$top/etc/trainrig.conf" >policy
 	trainrig check --policy=policy

@@ -64,3 +64,8 @@ completions() {
 	[ "$(completions explain layout.wo)" = layout.world ]
 	[ -z "$(completions check job)" ]
 }
+
+@test "--help puts the six everyday options first" {
+	[ "$(trainrig check --help | grep -oP '^ +--train-\K[a-z]+' | head -n 6 | xargs)" = \
+		"check rehearse diagnose profile alloc ignore" ]
+}

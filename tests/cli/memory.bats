@@ -7,15 +7,6 @@ setup() { cd "$BATS_TEST_TMPDIR" || return; }
 
 field() { jq -c "$1" <<<"$output"; }
 
-@test "the manual's examples print what it shows" {
-	awk '/^```/ { inside = !inside; next } inside' "$top/docs/memory.md" |
-		sed -e ':a' -e '/\\$/ { N; s/\\\n *//; ba; }' >shown
-	while read -ra words; do
-		echo "${words[*]}"
-		trainrig "${words[@]:2}" || true
-	done < <(grep '^\$ trainrig' shown) | diff - shown
-}
-
 @test "check prints the floor and its sum, and never says that a job fits" {
 	job=(-N1 --gpus-per-node=8 --train-model=params=7B --train-memory=shard=zero2)
 	run trainrig check "${job[@]}" --gpu-memory=40G

@@ -11,4 +11,4 @@ prove() {
 @test "the .deb installs and refuses a job" { prove deb; }
 @test "the RPM installs and refuses a job" { prove rpm; }
 @test "the tarball installs and refuses a job" { prove tarball; }
-@test "a clone installs and refuses a job" { prove clone; }
+@test "the installation guide, followed word for word in a clone, refuses a job" { prove recipe; }

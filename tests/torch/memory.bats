@@ -12,7 +12,7 @@ setup_file() {
 setup() { cd "$BATS_TEST_TMPDIR" || return; }
 
 @test "each model type in the manual is counted as transformers builds it" {
-	read -ra types < <(grep '^.deepseek_v2., ' "$top/docs/memory.md" | tr -d '`,')
+	read -ra types < <(grep '^deepseek_v2, ' "$top/docs/trainrig.7.in" | tr -d ,)
 	[ ${#types[@]} -gt 15 ]
 	"$python" "$BATS_TEST_DIRNAME/every_count.py" . "${types[@]}"
 }

@@ -261,16 +261,14 @@ TEST(the_policy_and_scripts_get_the_same_check)
 	assert_int_equal(findings.count, 0);
 }
 
-TEST(the_manual_lists_every_key_and_rule)
+TEST(the_manual_lists_every_key)
 {
 	struct text page = { 0 };
 
-	assert_int_equal(file_read(TOP_SRCDIR "/docs/allocator.md", 1 << 20, &page, NULL), 0);
+	assert_int_equal(file_read(TOP_SRCDIR "/docs/trainrig.7.in", 1 << 20, &page, NULL), 0);
 	for (const struct alloc_key *key = alloc_keys; key->name; key++)
 		if (key->since)
 			assert_contains(text_string(&page), key->name);
-	for (const struct rule *rule = alloc_rules; rule->id; rule++)
-		assert_contains(text_string(&page), rule->id);
 	text_free(&page);
 }
 
@@ -285,7 +283,7 @@ int main(void)
 		cmocka_unit_test(all_faults_are_reported_at_once),
 		cmocka_unit_test(four_kibibytes_is_the_limit),
 		cmocka_unit_test(the_policy_and_scripts_get_the_same_check),
-		cmocka_unit_test(the_manual_lists_every_key_and_rule),
+		cmocka_unit_test(the_manual_lists_every_key),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

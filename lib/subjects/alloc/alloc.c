@@ -234,8 +234,8 @@ void alloc_evaluate(const struct alloc_request *request, struct findings *out,
 }
 
 static const struct option_row options[] = {
-	{ "train-alloc", "SETTINGS",
-	  "PyTorch allocator settings, or 'none' to decline the site's" },
+	{ "train-alloc", "SETTINGS", "PyTorch allocator settings, or 'none' to decline the site's",
+	  .help_place = 5 },
 	{ 0 },
 };
 

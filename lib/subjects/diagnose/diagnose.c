@@ -97,7 +97,8 @@ static int validate_stall(const char *value, struct error *error)
 enum { ROW_DIAGNOSE, ROW_STALL };
 
 static const struct option_row options[] = {
-	{ OPTION_DIAGNOSE, "[=yes|no]", "if the job fails or hangs, say why", validate_switch },
+	{ OPTION_DIAGNOSE, "[=yes|no]", "if the job fails or hangs, say why", validate_switch,
+	  .help_place = 3 },
 	{ OPTION_STALL, "TIME[,cancel]|off", "how long without progress is a hang (default 5m)",
 	  validate_stall },
 	{ 0 },

@@ -78,8 +78,9 @@ static int validate_rules(const char *value, struct error *error)
 static const struct option_row options[] = {
 	{ OPTION_CONFIG, "FILE[,FILE]",
 	  "take figures from a Hugging Face config.json or a DeepSpeed JSON file", validate_files },
-	{ OPTION_IGNORE, "RULE[,RULE]", "turn these refusals into warnings, if the site allows",
-	  validate_rules },
+	{ OPTION_IGNORE, "RULE[,RULE]",
+	  "lift these refusals or silence these warnings, if the site allows", validate_rules,
+	  .help_place = 6 },
 	{ 0 },
 };
 

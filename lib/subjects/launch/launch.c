@@ -101,7 +101,7 @@ static int validate_check(const char *value, struct error *error)
 
 static const struct option_row options[] = {
 	{ "train-check", "[=LEVEL]", "read the job's script: warn (the default), strict or off",
-	  validate_check },
+	  validate_check, .help_place = 1 },
 	{ 0 },
 };
 

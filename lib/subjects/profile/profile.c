@@ -188,7 +188,7 @@ enum { OPTION_SCHEDULE, OPTION_RANKS };
 
 static const struct option_row options[] = {
 	{ OPTION_PROFILE, "LIST", "record PyTorch traces, as in wait=5,warmup=2,active=3",
-	  profile_validate_schedule },
+	  profile_validate_schedule, .help_place = 4 },
 	{ "train-profile-ranks", "LIST", "ranks to profile: 0 (default), 0,8-9 or all",
 	  profile_validate_ranks },
 	{ 0 },

@@ -32,7 +32,8 @@ static const struct rule rules[] = {
 /* clang-format on */
 
 static const struct option_row options[] = {
-	{ OPTION_REHEARSE, NULL, "in sbatch: first run the job's start in a sandbox" },
+	{ OPTION_REHEARSE, NULL, "in sbatch: first run the job's start in a sandbox",
+	  .help_place = 2 },
 	{ 0 },
 };
 

@@ -1,0 +1,3 @@
+distributed_type: FSDP
+num_machines: 1
+num_processes: 8
