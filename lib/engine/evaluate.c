@@ -150,9 +150,10 @@ static void set_levels(const struct context *context, struct findings *findings)
 		if (finding.level == LEVEL_REFUSE && finding.basis.caveat)
 			lift(&finding, finding.basis.caveat);
 		if (level_is_overridden(context->settings, ignore, finding.rule)) {
-			/* What a node finds also decides whether it is drained, so it stays. */
+			/* What a node proves also decides whether it is drained, so it stays. */
 			if (finding.level != LEVEL_REFUSE &&
-			    finding.basis.evidence != EVIDENCE_NODE)
+			    (finding.basis.evidence != EVIDENCE_NODE ||
+			     finding.rule->flags & RULE_IS_GUESS))
 				continue;
 			finding.overridden = finding.level == LEVEL_REFUSE;
 		}
