@@ -216,18 +216,26 @@ expect_step_ended_by_n2() {
 
 @test "a trainer's features warn once of an old GPU, by the policy's gpu_cc or else on the node" {
 	echo 'print("the job ran")' >sft.py
-	step='srun python3 sft.py --per_device_train_batch_size 1 --bf16 --attn_implementation flash_attention_2'
-	run batch --train-check -w n1 --gres=gpu:1 --wrap "$step"
-	[ "$output" = "the job ran" ]
+	train='python3 sft.py --per_device_train_batch_size 1 --bf16 --attn_implementation flash_attention_2'
+	job=(--train-check -N2 --gpus-per-node=1)
+	run batch "${job[@]}" --wrap "srun $train"
+	expect_count 2 "the job ran"
+	refute_output "[gpu.feature]"
 	fakes_play model=t4
-	run batch --train-check -w n1 --gres=gpu:1 --wrap "$step"
+	run batch "${job[@]}" --wrap "srun $train; srun $train"
 	expect_status 0
 	expect_count 2 "[gpu.feature]"
-	expect_output "has compute capability 7.5, but the trainer's bf16 needs 8.0; ask for newer GPUs, or use fp16"
-	gpu_policy "gpu_cc = 7.5"
-	run batch --train-check -w n1 --gres=gpu:1 --wrap "$step"
+	expect_output "bf16 needs compute capability 8.0, but the job's GPUs have 7.5; ask for newer GPUs, or use fp16"
+	run slurm srun "${job[@]}" sh -c "$train"
 	expect_count 2 "[gpu.feature]"
-	expect_output "the trainer's FlashAttention needs compute capability 8.0, but the site's GPUs"
+	run slurm srun "${job[@]}" --train-ignore=gpu.feature sh -c "$train"
+	refute_output "[gpu.feature]"
+
+	gpu_policy "gpu_cc = 7.0"
+	run batch "${job[@]}" --wrap "srun $train"
+	expect_count 2 "FlashAttention needs compute capability 8.0, but the job's GPUs have 7.0"
+	run cat "job-$(cat job.id).out" # the other line was sbatch's
+	expect_count 2 "[gpu.feature]"
 }
 
 @test "a job on AMD's GPUs runs, whatever it needs" {

@@ -154,17 +154,16 @@ TEST(a_trainers_features_warn_on_an_old_gpu)
 
 	assert_string_equal(judged_features(submit, BIT(GPU_FEATURE_TF32),
 					    "gpu_cc = 7.5\nrefuse = gpu.feature"),
-			    "the trainer's tf32 needs compute capability 8.0, but the site's GPUs "
-			    "for this job have 7.5\n");
+			    "the trainer's tf32 needs compute capability 8.0, but the job's GPUs "
+			    "have 7.5\n");
 	assert_string_equal(judged_features(submit, all, "gpu_cc = 8.0"), "");
 	assert_string_equal(judged_features(submit, all, ""), "");
 	assert_string_equal(judged_features(submit, 0, "gpu_cc = 7.0"), "");
 	play_h100s(2, GPU_PASSIVE);
 	assert_string_equal(judged_features(step, all, ""), "");
 	report.gpus[1].cc = VERSION_OF(7, 0);
-	assert_contains(
-		judged_features(step, all, ""),
-		"GPU 1 (GPU-1) has compute capability 7.0, but the trainer's bf16 needs 8.0");
+	assert_contains(judged_features(step, all, ""),
+			"bf16 needs compute capability 8.0, but the job's GPUs have 7.0");
 	assert_contains(judged_features(step, all, ""), "FlashAttention");
 }
 
