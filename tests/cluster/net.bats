@@ -40,6 +40,8 @@ step() {
 	expect_line "trainrig: warning: n2: NCCL_SOCKET_IFNAME='ib' matches no interface that is up; those with an address are lo, fast0$(slurm ip -o address show bare0 | sed -n '1s/.*/, bare0/p') [net.interface]"
 	step GLOO_SOCKET_IFNAME=fast -- ./python
 	expect_output "n1: GLOO_SOCKET_IFNAME has 'fast', which is the whole name of no interface"
+	step GLOO_SOCKET_IFNAME=fast -- --train-ignore=net.interface ./python
+	[ -z "$output" ]
 	step NCCL_SOCKET_IFNAME=fast GLOO_SOCKET_IFNAME=fast0,lo -- ./python
 	[ -z "$output" ]
 }
@@ -69,7 +71,7 @@ step() {
 	expect_count 2 "[net.master]"
 	step MASTER_ADDR=nowhere.invalid -- ./torchrun --master_addr n1 train.py
 	refute_output "[net."
-	step -- --train-rendezvous --train-world=4 ./python
+	step -- --train-rendezvous --gpus-per-node=2 ./python
 	refute_output "[net."
 }
 

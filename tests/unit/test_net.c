@@ -64,6 +64,10 @@ TEST(the_endpoint_is_the_one_that_the_program_will_use)
 		{ "accelerate launch --main_process_ip h --main_process_port 7 --multi_gpu a.py",
 		  "h:7" },
 		{ "accelerate launch a.py", "-" },
+		{ "torchrun --master_port 7 --no_python a --master_port 8", ":7" },
+		{ "torchrun --master_port 7 a.py; torchrun --master_port 8 b.py", "-" },
+		{ "RUN=\"torchrun --master_port 7\"; $RUN a.py", "-" },
+		{ "RUN=torchrun; $RUN --master_addr h a.py", "-" },
 		{ "deepspeed --master_port 7 a.py", ":7" },
 		{ "apptainer exec i.sif torchrun --master_addr h a.py", "-" },
 		{ "ssh other python a.py", "-" },
@@ -87,7 +91,8 @@ TEST(the_task_and_its_node_decide_what_is_asked)
 	assert_string_equal(asked("srun torchrun --master_port 7 a.py", NULL, true), "-");
 	assert_string_equal(asked("python a.py", ENV("MASTER_ADDR=h"), true), "-");
 	assert_string_equal(asked("python a.py", ENV("MASTER_PORT=7", "RANK=1"), false), "-");
-	assert_string_equal(asked("torchrun a.py", ENV("PET_MASTER_PORT=7"), false), ":7");
+	assert_string_equal(asked("torchrun --nnodes 2 a.py", ENV("PET_MASTER_PORT=7"), false),
+			    "-");
 	assert_string_equal(asked(launch,
 				  ENV("SLURM_SPANK__SLURM_SPANK_OPTION_pyxis_container_image=x"),
 				  false),
@@ -173,6 +178,7 @@ TEST(any_text_can_be_read)
 		text_add(&code, "torchrun ");
 		for (uint64_t count = random_below(&seed, 12); count > 0; count--)
 			text_add(&code, parts[random_below(&seed, COUNT_OF(parts))]);
+		text_add(&code, round % 2 ? " a.py" : "");
 		exact = strdup(code.data); /* so that a sanitizer sees a read past its end */
 		asked(exact, ENV("A=h"), false);
 		assert_null(strchr(query.endpoint.host, '\1'));

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Works out where a task's program will look for the master, from its command and its variables. */
+/*
+ * Works out where a task's program will look for the master, from its command and its variables.
+ * This runs in the task, which has no time to start the script reader, and in a container no path
+ * to it. So it follows one plain launch, and takes anything else for unknown.
+ */
 #include <stdio.h>
 
 #include "slurm/job_env.h"
@@ -11,92 +15,63 @@
 #define C10D_PORT 29400
 #define PORT_MAX 65535
 
-enum known_launcher { NO_LAUNCHER, TORCHRUN, ACCELERATE, DEEPSPEED };
+enum { ADDRESS, PORT, NODE_RANK, ENDPOINT, BACKEND, CONF, NODES, STANDALONE, OPTION_COUNT };
 
-enum launch_setting {
-	ADDRESS,
-	PORT,
-	ENDPOINT,
-	BACKEND,
-	CONF,
-	NODES,
-	NODE_RANK,
-	STANDALONE,
-	LAUNCH_SETTING_COUNT
+/* torchrun's and deepspeed's name, and accelerate's. */
+static const char *const option_names[OPTION_COUNT][2] = {
+	[ADDRESS] = { "--master-addr", "--main-process-ip" },
+	[PORT] = { "--master-port", "--main-process-port" },
+	[NODE_RANK] = { "--node-rank", "--machine-rank" },
+	[ENDPOINT] = { "--rdzv-endpoint" },
+	[BACKEND] = { "--rdzv-backend" },
+	[CONF] = { "--rdzv-conf" },
+	[NODES] = { "--nnodes" },
+	[STANDALONE] = { "--standalone" },
 };
 
-static const struct launcher_option {
-	const char *name; /* as it is spelled with dashes */
-	enum launch_setting setting;
-	const char *variable; /* torchrun's default for it */
-} launcher_options[] = {
-	{ "--master-addr", ADDRESS, "PET_MASTER_ADDR" },
-	{ "--master-port", PORT, "PET_MASTER_PORT" },
-	{ "--rdzv-endpoint", ENDPOINT, "PET_RDZV_ENDPOINT" },
-	{ "--rdzv-backend", BACKEND, "PET_RDZV_BACKEND" },
-	{ "--rdzv-conf", CONF, "PET_RDZV_CONF" },
-	{ "--nnodes", NODES, "PET_NNODES" },
-	{ "--node-rank", NODE_RANK, "PET_NODE_RANK" },
-	{ "--standalone", STANDALONE, "PET_STANDALONE" },
-	{ "--main-process-ip", ADDRESS },
-	{ "--main-process-port", PORT },
-	{ "--machine-rank", NODE_RANK },
-};
-
-/* Those that may stand just before the program. Any other is followed by a value or an option. */
-static const char *const switches[] = { "--standalone",
-					"-m",
-					"--module",
-					"--no-python",
-					"--run-path",
-					"--use-env",
-					"--virtual-local-rank",
-					"--multi-gpu",
-					"--use-deepspeed",
-					"--use-fsdp",
-					"--same-network" };
-
-struct launcher_call {
-	enum known_launcher launcher;
-	bool is_unknown; /* there are several, or a variable may hold more options */
-	struct span values[LAUNCH_SETTING_COUNT];
-	const char *sources[LAUNCH_SETTING_COUNT];
+static const struct launcher {
+	const char *command;
+	bool is_torchrun, is_accelerate;
+} launchers[] = {
+	{ "torchrun", .is_torchrun = true },
+	{ "torch.distributed.run", .is_torchrun = true },
+	{ "torch.distributed.launch", .is_torchrun = true },
+	{ "accelerate launch", .is_accelerate = true },
+	{ "deepspeed" },
 };
 
 static bool take_word(const char **rest, struct span *word)
 {
-	*rest += strspn(*rest, " \t\n");
-	*word = (struct span){ *rest, strcspn(*rest, " \t\n") };
+	*rest += strspn(*rest, " ");
+	*word = (struct span){ *rest, strcspn(*rest, " ") };
 	*rest += word->length;
 	return word->length > 0;
 }
 
-static bool is_known(struct span value)
+static bool contains(struct span span, const char *part)
 {
-	return value.length && !memchr(value.at, *TEXT_UNKNOWN, value.length);
+	return span.length && memmem(span.at, span.length, part, strlen(part));
 }
 
-/* Moves REST past the first launcher in it. */
-static enum known_launcher find_launcher(const char **rest)
+static bool is_known(struct span value)
 {
-	struct span word;
+	return value.length && !contains(value, TEXT_UNKNOWN);
+}
 
-	while (take_word(rest, &word)) {
-		const char *slash = memrchr(word.at, '/', word.length);
+/* Returns how many launches the code has, and gives the last one with what follows its command. */
+static size_t find_launches(const char *code, const struct launcher **last, struct span *arguments)
+{
+	size_t count = 0;
+	struct span line;
 
-		if (slash)
-			word = (struct span){ slash + 1,
-					      (size_t)(word.at + word.length - slash - 1) };
-		if (span_is(word, "torchrun") || span_is(word, "torch.distributed.run") ||
-		    span_is(word, "torch.distributed.launch"))
-			return TORCHRUN;
-		if (span_is(word, "accelerate") && take_word(rest, &word) &&
-		    span_is(word, "launch"))
-			return ACCELERATE;
-		if (span_is(word, "deepspeed"))
-			return DEEPSPEED;
-	}
-	return NO_LAUNCHER;
+	while (shell_code_next_line(&code, &line))
+		for (size_t i = 0; i < COUNT_OF(launchers); i++)
+			for (struct span rest = line;
+			     task_text_skip_past(&rest, launchers[i].command); count++) {
+				*last = &launchers[i];
+				*arguments = rest;
+			}
+	return count;
 }
 
 /* argparse takes any start of a name, and all these launchers take underscores for dashes. */
@@ -108,15 +83,15 @@ static bool is_start_of(struct span word, const char *name)
 	return !name[word.length] || word.length > strlen("--no");
 }
 
-static bool is_switch(struct span word)
+/* An option takes the next word, unless that is an option or the program. */
+static bool is_value_of(struct span name, struct span word)
 {
-	for (size_t i = 0; i < COUNT_OF(switches); i++)
-		if (is_start_of(word, switches[i]))
-			return true;
-	return false;
+	return *word.at != '-' && !contains(word, ".py") && !span_is(name, "-m") &&
+	       !is_start_of(name, "--module") && !is_start_of(name, "--no-python");
 }
 
-static void read_options(const char *rest, struct launcher_call *launch)
+/* False if more options may follow: from a variable, or where no program ends them. */
+static bool read_options(const struct launcher *launcher, const char *rest, struct span *values)
 {
 	struct span word, name, value;
 
@@ -124,75 +99,22 @@ static void read_options(const char *rest, struct launcher_call *launch)
 		const char *after = rest;
 
 		if (!span_split(word, '=', &name, &value)) {
-			value = span_of("1");
-			if (!is_switch(name) && take_word(&after, &value) && *value.at != '-')
+			if (take_word(&after, &value) && is_value_of(name, value))
 				rest = after;
+			else
+				value = span_of("1");
 		}
-		launch->is_unknown |= !is_known(name);
-		for (size_t i = 0; i < COUNT_OF(launcher_options); i++) {
-			if (!is_start_of(name, launcher_options[i].name))
-				continue;
-			launch->values[launcher_options[i].setting] = value;
-			launch->sources[launcher_options[i].setting] = launcher_options[i].name;
+		if (!is_known(name))
+			return false;
+		for (size_t i = 0; i < OPTION_COUNT; i++) {
+			const char *own = option_names[i][launcher->is_accelerate];
+
+			if (is_start_of(name, own ? own : option_names[i][0]))
+				values[i] = value;
 		}
 	}
-	launch->is_unknown |=
-		word.length && *word.at == *TEXT_UNKNOWN && !memchr(word.at, '/', word.length);
-}
-
-static void read_defaults(const struct task_text *text, struct launcher_call *launch)
-{
-	launch->is_unknown |= strstr(text->code, "PET_") != NULL;
-	for (size_t i = 0; i < COUNT_OF(launcher_options) && launcher_options[i].variable; i++) {
-		const struct launcher_option *option = &launcher_options[i];
-
-		launch->values[option->setting] = span_of(env_get(text->env, option->variable));
-		launch->sources[option->setting] = option->variable;
-	}
-}
-
-static bool mentions_launcher(struct span line)
-{
-	static const char *const names[] = { "torchrun", "torch.distributed", "accelerate",
-					     "deepspeed" };
-
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (shell_code_find(line, line.at, names[i]))
-			return true;
-	return false;
-}
-
-/* The values point into ARENA. */
-static struct launcher_call find_launch(const struct task_text *text, struct arena *arena)
-{
-	const char *code = text->code;
-	struct launcher_call launch = { 0 };
-	struct span line;
-
-	while (!launch.is_unknown && shell_code_next_line(&code, &line)) {
-		struct text expanded = { 0 };
-		enum known_launcher launcher;
-		const char *rest;
-
-		if (!mentions_launcher(line))
-			continue;
-		task_text_expand(text, line, &expanded);
-		rest = arena_copy(arena, span_of(text_string(&expanded)));
-		text_free(&expanded);
-		launcher = find_launcher(&rest);
-		/* One that is put into a variable, as in RUN="torchrun ...", may get more options.
-		 */
-		launch.is_unknown =
-			launcher ? launch.launcher != NO_LAUNCHER
-				 : memmem(line.at, line.length, "torch", strlen("torch")) != NULL;
-		if (!launcher)
-			continue;
-		launch.launcher = launcher;
-		if (launcher == TORCHRUN)
-			read_defaults(text, &launch);
-		read_options(rest, &launch);
-	}
-	return launch;
+	return word.length && !span_is(word, TEXT_END) &&
+	       (*word.at != *TEXT_UNKNOWN || contains(word, "/"));
 }
 
 static void set_host(struct span host, const char *source, struct net_endpoint *out)
@@ -231,33 +153,53 @@ static bool is_given_other_than(struct span value, const char *usual)
 	return value.length && !span_is(value, usual);
 }
 
-static void endpoint_of_launch(const struct launcher_call *launch, struct net_endpoint *out)
+static bool has_variable(char *const *env, const char *prefix)
 {
-	const struct span *values = launch->values;
+	for (; env && *env; env++)
+		if (after_prefix(*env, prefix))
+			return true;
+	return false;
+}
+
+static void endpoint_of_options(const struct launcher *launcher, const struct span *values,
+				struct net_endpoint *out)
+{
 	const bool is_static = !is_given_other_than(values[BACKEND], "static");
 	const bool is_c10d = span_is(values[BACKEND], "c10d");
-	const bool names_host = values[CONF].length && (!is_known(values[CONF]) ||
-							memmem(values[CONF].at, values[CONF].length,
-							       "is_host", strlen("is_host")));
+	const bool names_host =
+		contains(values[CONF], TEXT_UNKNOWN) || contains(values[CONF], "is_host");
 
-	if (launch->is_unknown || is_given_other_than(values[STANDALONE], "0"))
-		return;
 	/* With no port given, a recent torchrun takes a free one for a single node. */
-	if (launch->launcher == TORCHRUN && (is_c10d || is_given_other_than(values[NODES], "1"))) {
+	if (launcher->is_torchrun && (is_c10d || is_given_other_than(values[NODES], "1"))) {
 		out->port = is_c10d ? C10D_PORT : is_known(values[NODES]) ? STATIC_PORT : 0;
 		out->port_source = "torchrun's default";
 	}
 	if (values[ENDPOINT].length) {
-		set_endpoint(values[ENDPOINT], launch->sources[ENDPOINT], out);
-	} else if (is_static || launch->launcher == ACCELERATE) {
-		set_host(values[ADDRESS], launch->sources[ADDRESS], out);
+		set_endpoint(values[ENDPOINT], option_names[ENDPOINT][0], out);
+	} else if (is_static || launcher->is_accelerate) {
+		set_host(values[ADDRESS], option_names[ADDRESS][launcher->is_accelerate], out);
 		if (values[PORT].length)
-			set_port(values[PORT], launch->sources[PORT], out);
+			set_port(values[PORT], option_names[PORT][launcher->is_accelerate], out);
 	}
 	out->is_c10d = is_c10d && !names_host;
 	/* Another backend's server is meant to be listening already, and so is another rank's. */
 	if (is_c10d ? names_host : !is_static || is_given_other_than(values[NODE_RANK], "0"))
 		out->port = 0;
+}
+
+static void endpoint_of_launch(const struct task_text *text, const struct launcher *launcher,
+			       struct span arguments, struct net_endpoint *out)
+{
+	struct span values[OPTION_COUNT] = { 0 };
+	struct text words = { 0 };
+
+	/* Each of torchrun's options may come from a variable instead. */
+	if (strstr(text->code, "PET_") || has_variable(text->env, "PET_"))
+		return;
+	task_text_expand(text, arguments, &words);
+	if (read_options(launcher, text_string(&words), values) && !values[STANDALONE].length)
+		endpoint_of_options(launcher, values, out);
+	text_free(&words);
 }
 
 static void endpoint_of_variables(const struct task_text *text, struct net_endpoint *out)
@@ -277,12 +219,9 @@ static bool may_be_in_container(const struct task_text *text)
 						"podman",    "podman-hpc",  "shifter", "ch-run",
 						"sarus",     NULL };
 
-	for (char *const *variable = text->env; variable && *variable; variable++)
-		if (after_prefix(*variable, JOB_ENV_PREFIX "_SLURM_SPANK_OPTION_pyxis_") ||
-		    after_prefix(*variable, "SLURM_CONTAINER=") ||
-		    after_prefix(*variable, "ENROOT_PID="))
-			return true;
-	return task_text_runs(text, runtimes);
+	return has_variable(text->env, JOB_ENV_PREFIX "_SLURM_SPANK_OPTION_pyxis_") ||
+	       env_get(text->env, "SLURM_CONTAINER") || env_get(text->env, "ENROOT_PID") ||
+	       task_text_runs(text, runtimes);
 }
 
 /* Both libraries ignore a value of one character. */
@@ -298,20 +237,20 @@ bool net_query_of(const struct facts *facts, const struct env_changes *exports, 
 {
 	static const char *const elsewhere[] = { "srun", "ssh", "pdsh", "mpirun", "mpiexec", NULL };
 	const struct task_text text = task_text_of(facts, exports);
-	struct arena arena = { 0 };
-	struct launcher_call launch;
+	const struct launcher *launcher = NULL;
+	struct span arguments;
+	size_t launches;
 
 	*out = (struct net_query){ .is_first_node = env_count(facts->env, "SLURM_NODEID") == 0 };
 	if (!text.code || may_be_in_container(&text) || task_text_runs(&text, elsewhere))
 		return false;
-	launch = find_launch(&text, &arena);
-	if (launch.launcher)
-		endpoint_of_launch(&launch, &out->endpoint);
-	else if (!launch.is_unknown)
-		endpoint_of_variables(&text, &out->endpoint);
-	arena_release(&arena, (struct arena){ 0 });
-	if (is_script && !launch.launcher)
+	launches = find_launches(text.code, &launcher, &arguments);
+	if (launches == 1)
+		endpoint_of_launch(&text, launcher, arguments, &out->endpoint);
+	else if (!launches && is_script)
 		return false;
+	else if (!launches)
+		endpoint_of_variables(&text, &out->endpoint);
 	if (!out->is_first_node)
 		out->endpoint.port = 0;
 	/* A site may set NCCL's variable for all jobs, even on nodes that have no GPU. */

@@ -6,14 +6,18 @@
 
 #include "subjects/shell_code.h"
 
-static bool line_runs(struct span line, const char *command)
+bool task_text_skip_past(struct span *line, const char *command)
 {
 	const size_t length = strlen(command);
 
-	for (const char *at = line.at; (at = shell_code_find(line, at, command)); at++)
-		if ((at == line.at || strchr(" \t/;&|('\"`", at[-1])) &&
-		    isspace((unsigned char)at[length]))
+	for (const char *at = line->at; (at = shell_code_find(*line, at, command)); at++) {
+		if ((at == line->at || strchr(" \t/;&|('\"`=", at[-1])) &&
+		    strchr(" \t\n;'\"", at[length])) {
+			line->length -= (size_t)(at + length - line->at);
+			line->at = at + length;
 			return true;
+		}
+	}
 	return false;
 }
 
@@ -24,7 +28,7 @@ bool task_text_runs(const struct task_text *text, const char *const *commands)
 
 	while (shell_code_next_line(&rest, &line))
 		for (const char *const *command = commands; *command; command++)
-			if (line_runs(line, *command))
+			if (task_text_skip_past(&line, *command))
 				return true;
 	return false;
 }

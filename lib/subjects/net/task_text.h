@@ -18,6 +18,9 @@ struct task_text {
 
 struct task_text task_text_of(const struct facts *facts, const struct env_changes *exports);
 
+/* Moves LINE past its first word that is COMMAND, or a path to it. False if there is none. */
+bool task_text_skip_past(struct span *line, const char *command);
+
 /* True if a word of the code is one of COMMANDS, or a path to one. The list ends with NULL. */
 bool task_text_runs(const struct task_text *text, const char *const *commands);
 
