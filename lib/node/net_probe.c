@@ -197,8 +197,7 @@ static void look_up_master(const struct question *question, const struct ifaddrs
 		out->is_other_node = is_other_node(host, question->nodes);
 }
 
-/* A task has one thread, so its child may use the resolver. Any lock left held meets the deadline.
- */
+/* A task has one thread, so its child may use the resolver. The deadline covers a held lock. */
 static int find_out(const void *data)
 {
 	const struct question *question = data;

@@ -146,8 +146,7 @@ static void insert_left_out(struct inspection *at, const struct gpu *listed)
 	at->openings[place] = (struct opening){ NVML_ERROR_GPU_IS_LOST, .is_left_out = true };
 }
 
-/* NVML counts neither a GPU that failed to start nor one that a cgroup hides, and gives no error.
- */
+/* With no error, NVML leaves out a GPU that failed to start, and one that a cgroup hides. */
 static void add_left_out(struct inspection *at)
 {
 	const struct gpu *reachable[GPU_MAX];

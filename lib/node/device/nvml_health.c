@@ -174,8 +174,7 @@ static void read_fields(struct nvml_session *at, nvmlDevice_t device, struct gpu
 			       links[i].value.uiVal == LINK_ASLEEP);
 }
 
-/* A card that takes a bridge has every link down without one. A board that links them all has not.
- */
+/* All of a PCIe card's links are down if it has no bridge, but an SXM board wires them all. */
 static bool must_have_links(const struct gpu *gpu)
 {
 	return gpu->links || gpu->has_fabric || strstr(gpu->name, "SXM");

@@ -9,8 +9,7 @@ enum blame {
 	BLAME_NOBODY,	/* the evidence doesn't say */
 	BLAME_HARDWARE, /* an error that the GPU contained, and can go on after */
 	BLAME_GPU,
-	BLAME_SHARED, /* a fault of a GPU, a link or the driver that can stop the node's other GPUs
-		       */
+	BLAME_SHARED, /* a fault that can stop the node's other GPUs too */
 };
 
 struct xid_row {
