@@ -162,7 +162,7 @@ other_plugin() { # other_plugin FILE NAME VERSION
 	fakes_install "$PWD/fakes"
 	fakes_policy "log = off" >trainrig.conf
 	is_healthy
-	fakes_play {2,5}.nvmlDeviceGetHandleByIndex_v2=sleep:1
+	fakes_play {2,5}.open_ms=1
 	finds warning driver.persistence "off on 2 GPUs" nvidia-persistenced
 }
 
