@@ -17,6 +17,10 @@ scene "A (simulated) GPU failed to start. NVIDIA's library leaves it out with no
 fakes_play gpus=2 1.start=failed
 show_refused trainrig gpu --policy="$POLICY"
 
+scene "The ranks would never meet: the step says so as it starts"
+fakes_play
+show env NCCL_SOCKET_IFNAME=ib0 srun -w n1 --gpus-per-node=1 --train-check python3 -c pass
+
 scene "A (simulated) GPU on n1 flips a bit: under gpu_fault = drain, the node is taken out"
 fakes_play n1:5.memory=wrong
 show_refused srun -w n1 --gpus-per-node=8 hostname
