@@ -8,7 +8,7 @@ setup() {
 	export SLURMD_NODENAME=n1 SLURM_CONF=$PWD/slurm.conf
 	: >slurm.conf # with no controller, so that scontrol fails at once
 	fakes_install "$PWD/fakes"
-	policy
+	policy ""
 }
 
 teardown() { touch "$fakes/release"; }

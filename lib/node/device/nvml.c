@@ -180,7 +180,7 @@ static bool start(struct nvml_session *at, const struct gpu_selection *selection
 {
 	struct gpu_report *report = at->report;
 	nvmlReturn_t result = at->api.nvmlInit_v2();
-	int cuda;
+	int cuda = 0;
 
 	if (result == NVML_ERROR_DRIVER_NOT_LOADED &&
 	    (!selection->ids[0] || report->other_vendor)) {
