@@ -132,20 +132,23 @@ void print_verdict(const struct verdict *verdict, struct text *out)
 }
 
 /* Adds a finding's mark to MARKS, unless it is in SHOWN. A refusal is always news. */
-static bool is_news(const struct finding *finding, const char *shown, struct text *marks)
+static bool is_unseen(const struct finding *finding, const char *shown, struct text *marks)
 {
-	const uint64_t hash = hash_bytes(finding->message, strlen(finding->message)) ^
-			      hash_bytes(finding->rule->id, strlen(finding->rule->id));
+	struct text message = { 0 };
 	char mark[16];
 
 	if (finding->level == LEVEL_REFUSE)
 		return true;
-	/*
-	 * Without the place, which srun doesn't know when it finds what sbatch did. With the level,
-	 * since what audit only noted has not been shown to anyone.
-	 */
-	snprintf(mark, sizeof(mark), "%08" PRIx32 "%c.", (uint32_t)hash,
+	/* srun finds in its command what sbatch did in the script, but has no line for it. */
+	if (finding->basis.evidence == EVIDENCE_SCRIPT)
+		text_add(&message, finding->message);
+	else
+		print_message(finding, &message);
+	/* With the level: what audit only noted has not been shown to anyone. */
+	snprintf(mark, sizeof(mark), "%08" PRIx32 "%c.",
+		 (uint32_t)hash_bytes(text_string(&message), message.length),
 		 level_names[finding->level][0]);
+	text_free(&message);
 	if (shown && strstr(shown, mark))
 		return false;
 	text_add(marks, mark);
@@ -161,7 +164,7 @@ bool print_unseen(const struct verdict *verdict, const struct audience *audience
 	for (size_t i = 0; i < verdict->findings.count; i++) {
 		const struct finding *finding = &verdict->findings.items[i];
 
-		if (!is_news(finding, shown, &marks) ||
+		if (!is_unseen(finding, shown, &marks) ||
 		    (audience->node_only && finding->basis.evidence != EVIDENCE_NODE))
 			continue;
 		any = true;

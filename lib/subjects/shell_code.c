@@ -45,7 +45,7 @@ bool shell_code_sets(const char *code, const char *name)
 
 			if (is_in_braces && *after == ':')
 				after++;
-			if (*after == '=' || (is_in_braces && *after == '-' && after[1] != '}'))
+			if (*after == '=')
 				return true;
 		}
 	}

@@ -13,5 +13,5 @@ bool shell_code_next_line(const char **rest, struct span *line);
 /* Where NAME stands in LINE as a whole name, at FROM or after it. NULL if it doesn't. */
 const char *shell_code_find(struct span line, const char *from, const char *name);
 
-/* True if CODE assigns NAME, or gives it a default as in ${NAME:-value}. CODE may be NULL. */
+/* True if CODE assigns NAME, also as in ${NAME:=value}. CODE may be NULL. */
 bool shell_code_sets(const char *code, const char *name);

@@ -89,7 +89,8 @@ SPLIT=max_split_size_mb EXPAND=expandable_segments:True THREADS=pinned_num_regis
 		"export PYTORCH_ALLOC_CONF=$SPLIT:23" "srun ./show third"
 	PYTORCH_CUDA_ALLOC_CONF=$THREADS:2 run batch job.sh
 	expect_status 0
-	expect_exported script $SPLIT:512,$THREADS:2,$EXPAND
+	# The site's default would hide what this script exports, so its own shell gets none.
+	expect_exported script $THREADS:2,$EXPAND
 	expect_exported plain $SPLIT:512,$THREADS:2,$EXPAND
 	expect_exported first $SPLIT:21,$EXPAND
 	expect_line "second $SPLIT:22,$EXPAND $SPLIT:22,$EXPAND $SPLIT:22,$EXPAND"

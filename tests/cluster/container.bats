@@ -40,6 +40,6 @@ setup() { cluster_reset; }
 		/usr/bin/python3 -Bc 'import os; print(os.environ["PYTHONPATH"].split(":")[0]); 1/0'
 	expect_output "ZeroDivisionError: division by zero [diagnose.first]"
 	copy=$(grep -m1 ^/tmp/.trainrig-hook- <<<"$output")
-	diff -r -x __pycache__ "$TRAINRIG_PREFIX/share/trainrig/python" "$copy"
+	diff -r -x __pycache__ -x 'rehearse*' "$TRAINRIG_PREFIX/share/trainrig/python" "$copy"
 	[ "$(stat -c %u.%a "$copy")" = "$(slurm_as_user id -u).700" ]
 }

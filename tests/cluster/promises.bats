@@ -192,6 +192,7 @@ with_dead_mount() {
 }
 
 @test "doctor says when users can't write the log" {
+	chmod 622 "$CLUSTER/decisions.log"
 	run slurm trainrig doctor
 	expect_output "all users can log to $CLUSTER/decisions.log"
 	chmod 644 "$CLUSTER/decisions.log"

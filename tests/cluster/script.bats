@@ -208,7 +208,7 @@ claims() { # SBATCH_ARGUMENTS SRUN_ARGUMENTS
 		run "-$1" slurm sbatch -H --train-check=strict "${@:2}" job.sh
 		run "-$1" trainrig check --train-check=strict "${@:2}" job.sh
 	}
-	write_job "#PBS -l nodes=2" "#SBATCH --gres=gpu:8" "srun $torchrun train.py"
+	write_job "#PBS -l nodes=2" "#SBATCH -N1 --gres=gpu:8" "srun $torchrun train.py"
 	agree 0
 	agree 1 --ignore-pbs
 	expect_output "[script.nodes]"
@@ -231,6 +231,7 @@ claims() { # SBATCH_ARGUMENTS SRUN_ARGUMENTS
 		"trap 'echo save' USR1" "rates=(1 2)" 'python train.py ${rates[$SLURM_ARRAY_TASK_ID]}'
 	run -0 slurm sbatch -H job.sh
 	for rule in advice.time_limit script.array script.trap; do expect_output "[$rule]"; done
-	run -0 slurm sbatch -H --time=8:00:00 --array=0-1 --signal=USR1@60 job.sh
+	sed -i s/B:USR1/USR1/ job.sh
+	run -0 slurm sbatch -H --time=8:00:00 --array=0-1 job.sh
 	refute_output trainrig
 }
