@@ -201,8 +201,8 @@ static void read_environment(struct facts *job)
 }
 
 /*
- * sbatch also takes a job's size from #PBS and #BSUB lines, which #SBATCH lines override
- * (src/sbatch/xlate.c, Slurm 26.05). Any size but a plain count of nodes is left unknown.
+ * sbatch also takes a job's size from #PBS and #BSUB lines (src/sbatch/xlate.c). Only a plain count
+ * of nodes is read, and only where no #SBATCH line has one, since releases differ on which wins.
  */
 static void read_other_schedulers(struct span text, struct request *request)
 {
@@ -214,7 +214,8 @@ static void read_other_schedulers(struct span text, struct request *request)
 		if (!name_among(line, NAMES("#PBS *", "#BSUB *")) || !name_among(line, sizes))
 			continue;
 		span_split(line, '=', &before, &count);
-		if (span_is(before, "#PBS -l nodes") && count.length < 8 &&
+		if (!request->value[RESOURCE_NODES] && span_is(before, "#PBS -l nodes") &&
+		    count.length < 8 &&
 		    parse_number(count, 1, COUNT_MAX, &(uint64_t){ 0 }, NULL) == 0)
 			request_set(request, RESOURCE_NODES,
 				    memcpy((char[8]){ 0 }, count.at, count.length), NULL);
@@ -233,8 +234,6 @@ static int read_script(const char *path, bool ignores_pbs, struct facts *compone
 	int result = file_read(path, SCRIPT_MAX, &content, error);
 
 	rest = (struct span){ content.data, content.length };
-	if (result == 0 && !ignores_pbs && !memmem(rest.at, rest.length, "--ignore-pbs", 12))
-		read_other_schedulers(rest, &components->request);
 	while (result == 0 && directive_next(&rest, &directive)) {
 		if (!directive.separates) {
 			result = read_directive(&directive, &components[*count - 1], error);
@@ -247,6 +246,9 @@ static int read_script(const char *path, bool ignores_pbs, struct facts *compone
 		if (result < 0)
 			error_set(error, "%s:%u: %s", path, directive.line, error->text);
 	}
+	if (result == 0 && !ignores_pbs && !strstr(text_string(&content), "--ignore-pbs"))
+		read_other_schedulers((struct span){ content.data, content.length },
+				      &components->request);
 	directive_free(&directive);
 	text_free(&content);
 	return result;

@@ -208,11 +208,13 @@ claims() { # SBATCH_ARGUMENTS SRUN_ARGUMENTS
 		run "-$1" slurm sbatch -H --train-check=strict "${@:2}" job.sh
 		run "-$1" trainrig check --train-check=strict "${@:2}" job.sh
 	}
+	write_job "#PBS -l nodes=2" "#SBATCH --gres=gpu:8" "srun ${torchrun/=2/=3} train.py"
+	agree 1
+	expect_output "waits for 3 nodes, but the job has 2"
+	agree 0 --train-check=off
 	write_job "#PBS -l nodes=2" "#SBATCH -N1 --gres=gpu:8" "srun $torchrun train.py"
-	agree 0
+	run -0 trainrig check --train-check=strict job.sh
 	agree 1 --ignore-pbs
-	expect_output "[script.nodes]"
-	agree 0 --ignore-pbs --train-check=off
 	sed -i 's/$/\r/' job.sh
 	agree 1
 	expect_output "[script.rejected]"
