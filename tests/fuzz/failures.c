@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Anything in a job may write its failure records, and no content may crash their summary. */
+/* Anything in a job may write its failure records and its nodes' answers, with any content. */
 #include <stdlib.h>
 
 #include "base/record.h"
@@ -10,11 +10,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct failure failures[32] = { 0 };
-	struct facts facts = { STAGE_EXIT, .exit_facts.failures = failures };
+	struct roll roll = { .stall_ms = 300000 };
+	struct facts facts = { STAGE_EXIT, .exit_facts.failures = failures,
+			       .exit_facts.roll = &roll, .exit_facts.is_running = size % 2 };
 	struct span rest = { (const char *)data, size }, kind, body;
 	size_t *count = &facts.exit_facts.failure_count;
 	struct verdict verdict;
 
+	roll_add(&roll, arena_copy(&facts.script.arena, rest));
 	while (*count < COUNT_OF(failures) && record_next(&rest, &kind, &body))
 		*count += record_read_named(body, failure_fields, &failures[*count],
 					    &facts.script.arena) == 0;
@@ -24,5 +27,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			abort();
 	verdict_free(&verdict);
 	facts_free(&facts);
+	roll_free(&roll);
 	return 0;
 }
