@@ -26,8 +26,7 @@ void print_diagnosis(const struct verdict *verdict, struct text *out)
 		text_add(out, finding->message);
 		if (finding->hint)
 			text_printf(out, "; %s", finding->hint);
-		/* The id goes on the line that names the cause, which is what a search should find.
-		 */
+		/* The id goes on the line that names the cause, for a search to find. */
 		if (i == heading + 1 || (i == heading && !has_details))
 			text_printf(out, " [%s]", finding->rule->id);
 		text_add(out, "\n");

@@ -14,6 +14,7 @@
 #define SAMPLES_A_TICK 25
 #define ANCESTORS_MAX 16
 #define PACE_WINDOW_MS 300000
+#define EXIT_MS 60000 /* a Python that has loaded a trainer takes many seconds to shut down */
 #define LARGE_WRITE (4 << 20)
 
 /* Less than these, in each millisecond, is what idle workers, loggers and polls use. */
@@ -128,8 +129,7 @@ void ranks_hear(struct node_ranks *ranks, struct watched *rank)
 
 	if (length < 0 && (errno == EAGAIN || errno == EINTR))
 		return;
-	/* A rank that ends with a question unread resets the connection, ahead of its last words.
-	 */
+	/* A rank that ends with a question unread resets the connection before its last words. */
 	if (length < 0 && errno == ECONNRESET)
 		return;
 	rank->owes_answer = false;
@@ -143,6 +143,9 @@ void ranks_hear(struct node_ranks *ranks, struct watched *rank)
 	} else if (span_is(kind, RANK_RECORD)) {
 		take_report(ranks, rank, body);
 	} else if (span_is(kind, "leaving")) {
+		/* By the counts of its last report, every other rank would seem to wait for it. */
+		rank->said.groups = NULL;
+		rank->said.activity = ACTIVITY_OTHER;
 		record_read_named(body, rank_fields, &rank->said, &rank->arena);
 		rank->is_leaving = true;
 		rank->work_ms = ranks->now_ms;
@@ -202,6 +205,8 @@ static bool has_worked(const struct node_ranks *ranks, const struct watched *ran
 	const bool children_work = grew(before->child_cpu_ms, now->child_cpu_ms, cpu_ms) ||
 				   grew(before->all_bytes, now->all_bytes, ms * WORK_BYTES);
 
+	if (rank->is_leaving && ranks->now_ms - rank->heard_ms < EXIT_MS)
+		return true;
 	if (!is_unknown && (activity == ACTIVITY_COLLECTIVE || activity == ACTIVITY_RENDEZVOUS))
 		return false;
 	if (grew(before->main_bytes, now->main_bytes, ms * WORK_BYTES) ||
@@ -253,7 +258,8 @@ void ranks_observe(struct node_ranks *ranks)
 		usage = proc_usage(rank->pid, &table);
 		if (rank->sampled_ms && has_worked(ranks, rank, &usage, process.state))
 			rank->work_ms = ranks->now_ms;
-		rank->spins = grew(rank->usage.main_cpu_ms, usage.main_cpu_ms, (ranks->now_ms - rank->sampled_ms) / WORK_CPU_SHARE);
+		rank->spins = grew(rank->usage.main_cpu_ms, usage.main_cpu_ms,
+				   (ranks->now_ms - rank->sampled_ms) / WORK_CPU_SHARE);
 		rank->usage = usage;
 		rank->sampled_ms = ranks->now_ms;
 	}

@@ -29,8 +29,7 @@
 #define SURVIVAL_MS 10000    /* ranks that outlive a failure by less than this only follow it */
 #define DEAD_MOUNT_MS 300000 /* each look at a mount that hangs may leave a process behind */
 
-/* What has been said, so that no node repeats it. Each is an empty directory among the questions.
- */
+/* What has been said, so that no node repeats it. Each is a directory among the questions. */
 enum told { TOLD_STALL, TOLD_TIMEOUT, TOLD_DEATH, TOLD_COUNT };
 static const char *const told_names[] = { "told-stall", "told-timeout", "told-death" };
 
@@ -316,9 +315,11 @@ static void judge(struct watcher *watcher, struct roll *roll, bool is_whole)
 
 static bool has_untold_death(const struct watcher *watcher)
 {
+	const uint64_t limit_ms = watcher->config->limit.ms;
+
 	return watcher->has_records && !watcher->told[TOLD_DEATH] &&
 	       watcher->ranks.now_ms - watcher->failure_ms >=
-		       least(SURVIVAL_MS, watcher->config->limit.ms);
+		       (limit_ms ? least(SURVIVAL_MS, limit_ms) : SURVIVAL_MS);
 }
 
 /* No other node is troubled while a rank here is at work, unless a collective is to time out. */
@@ -342,7 +343,7 @@ static bool has_reason_to_call(const struct watcher *watcher)
 	}
 	if (has_any && has_untold_death(watcher))
 		return true;
-	return !watcher->told[TOLD_STALL] &&
+	return limit_ms && !watcher->told[TOLD_STALL] &&
 	       ((is_late && !is_at_work) || (nears_timeout && !watcher->told[TOLD_TIMEOUT]));
 }
 
@@ -421,7 +422,7 @@ static void tick(struct watcher *watcher)
 	}
 	read_shared(watcher);
 	retract(watcher, ranks->advanced_ms);
-	if (config->limit.ms && !watcher->called_ms && ranks->now_ms >= watcher->call_due_ms &&
+	if (!watcher->called_ms && ranks->now_ms >= watcher->call_due_ms &&
 	    has_reason_to_call(watcher))
 		call_roll(watcher);
 }

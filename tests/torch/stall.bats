@@ -2,6 +2,7 @@
 # Hangs, and what only looks like one: real Slurm over two nodes, and real PyTorch.
 # shellcheck disable=SC2016,SC2154  # the jobs expand these; common.bash sets top
 load ../common
+load ../fakes/fakes
 
 setup_file() {
 	NEWEST=$("$top/contrib/setup/pytorch" newest)
@@ -98,20 +99,31 @@ finish() {
 	refute_output diagnose.network
 }
 
-@test "ranks that all wait alike point to the network, and cancel ends the step" {
-	set_policy "stall = 3s,cancel"
-	each_a_task --train-diagnose "$OLDEST" network
-	finish
+@test "ranks that all wait alike point to the network, and the nodes say what they saw" {
+	fakes_install "$CLUSTER/fakes"
+	fakes_policy "gpu_check = passive" "log = off" >"$POLICY"
+	fakes_xid 0 48
+	SBATCH_GRES=gpu:1 each_a_task --train-stall=3s "$OLDEST" blocked network
+	next_stall 1
+	fakes_xid 0 79
+	refute_output gpu.xid
+	release
+	wait_until has_lines 2 '[gpu.xid]'
+	next_stall 2
 	expect_output "ranks 0-3 wait in recv, at $(place network) [diagnose.stall]"
 	expect_output "points to the network or a GPU [diagnose.network]"
-	expect_output "trainrig: cancelling $(cat job.id).0"
+	expect_count 2 "had Xid 79 (it fell off the bus) during the job"
+	refute_output "Xid 48"
 }
 
-@test "a rendezvous that never completes is told by the launchers" {
-	NNODES=3 under_torchrun --train-stall=3s "$OLDEST"
-	next_stall 1
-	expect_output "2 launchers wait in the rendezvous"
+@test "a rendezvous that never completes is told by the launchers, and cancel ends the step" {
+	set_policy "stall = 3s,cancel"
+	NNODES=3 under_torchrun --train-diagnose "$OLDEST"
+	finish
+	expect_output "in the rendezvous, at "
 	expect_output "the rendezvous does not complete"
+	expect_output "trainrig: cancelling $(cat job.id).0"
+	refute_output "is stuck"
 }
 
 @test "a stray barrier's line is shown when the collectives time out" {
@@ -121,16 +133,17 @@ finish() {
 	expect_output "ranks 1-3 waited at ${SCRIPT%/*}/$(place all_reduce)"
 }
 
-@test "a rank's death is told while the others live on" {
-	each_a_task --train-stall=4s "$OLDEST" dies
+@test "a rank's death is told while the others live on, also if no hang is looked for" {
+	set_policy "stall = off"
+	each_a_task --train-diagnose "$OLDEST" dies
 	wait_until has_lines 1 '[diagnose.ranks]'
 	output=$(cat log)
 	expect_output "$(place dies): rank 3 on n2 failed first, in dies(): KeyError: 'label' [diagnose.first]"
-	expect_output "ranks 0-2 are stuck at $(place outlives)"
+	expect_output "ranks 0-2 stand still at $(place outlives)"
 }
 
 @test "long work on one rank or on all is no hang, but it is told before the others time out" {
-	PAUSE=6 each_a_task --train-stall=4s,cancel "$OLDEST" checkpoint evaluation evaluation_on_all compiler
+	PAUSE=6 each_a_task --train-stall=4s,cancel "$OLDEST" checkpoint evaluation evaluation_on_all compiler slow_exit
 	finish
 	expect_count 4 finished
 	refute_output trainrig

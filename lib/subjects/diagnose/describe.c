@@ -141,14 +141,12 @@ void describe_group(const struct groups *groups, const struct group *group, stru
 	/* Only the stall's limit makes a pause a fault. */
 	if (first->standing == STANDING_STUCK && !groups->has_limit)
 		text_add(out, group->count > 1 ? " stand still " : " stands still ");
+	else if (first->standing == STANDING_WORKS && rank->condition == CONDITION_EXITING)
+		text_add(out, group->count > 1 ? " are exiting" : " is exiting");
 	else
 		text_printf(out, " %s", verbs[first->standing][group->count > 1]);
-	if (first->standing == STANDING_ENDED || first->standing == STANDING_EXITING)
+	if (rank->condition == CONDITION_ENDED || rank->condition == CONDITION_EXITING)
 		return;
-	if (rank->condition == CONDITION_EXITING) {
-		text_add(out, "on its exit");
-		return;
-	}
 	if (first->standing == STANDING_WAITS)
 		describe_wait(groups, rank, out);
 	describe_place(rank, out);

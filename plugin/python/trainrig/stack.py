@@ -12,7 +12,7 @@ from .exception import Frame
 Stack = tuple[Frame, ...]  # the outermost frame first
 
 C10D = re.compile(r"/torch/distributed/(distributed_c10d|_functional_collectives)\.py$")
-RENDEZVOUS = {"init_process_group", "next_rendezvous", "create_backend", "_create_tcp_store"}
+RENDEZVOUS = {"init_process_group", "_rendezvous", "create_backend", "_create_tcp_store"}
 
 # The first that matches any file of a stack names it, as activity_names in lib/model/progress.c.
 ACTIVITIES = [

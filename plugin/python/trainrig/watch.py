@@ -111,7 +111,8 @@ class Reporter:
         if os.getpid() == self._pid:
             self._leaving = True
             self._working.acquire(timeout=LEAVING_SECONDS)
-            self._send("leaving", {"steps": self._session.steps, "error": _last_error()})
+            last_words = {"steps": self._session.steps, "groups": self._spell(self._groups())}
+            self._send("leaving", {**last_words, "error": _last_error()})
 
     def _groups(self) -> list[tuple[str, int]]:
         """How many operations it has issued in each process group."""
@@ -123,6 +124,9 @@ class Reporter:
                 if name not in self._timeouts:
                     self._timeouts[name] = _timeout_ms(group)
         return found
+
+    def _spell(self, groups: list[tuple[str, int]]) -> str:
+        return ",".join(f"{n}:{count}:{self._timeouts[n]}" for n, count in groups[:GROUPS_MAX])
 
     def _moves(self) -> bool:
         places = set(self._samples)
@@ -143,7 +147,7 @@ class Reporter:
             "has_joined": bool(self._timeouts),
             "steps": self._session.steps,
             "collectives": sum(count for _, count in groups),
-            "groups": ",".join(f"{n}:{c}:{self._timeouts[n]}" for n, c in groups[:GROUPS_MAX]),
+            "groups": self._spell(groups),
             "timeout_ms": min((self._timeouts[name] for name, _ in groups), default=0),
             "activity": stack.activity(frames),
             "call": stack.collective(frames),

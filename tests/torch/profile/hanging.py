@@ -120,6 +120,15 @@ def compiler():
         time.sleep(0.1)
 
 
+class SlowToFree:
+    def __del__(self, sleep=time.sleep, pause=PAUSE):
+        sleep(pause)
+
+
+def slow_exit():
+    sys.modules["slow"] = SlowToFree()
+
+
 def endless():
     torch.save(torch.ones(4 << 20), f"weights.{rank}")
     if rank == 0:
@@ -139,7 +148,8 @@ def train(steps):
 
 
 torch.set_num_threads(1)
-dist.init_process_group("gloo")  # rendezvous
+toy.wait_for_all_to_start()
+dist.init_process_group("gloo")
 rank = dist.get_rank()
 timeout = datetime.timedelta(seconds=float(os.environ.get("TIMEOUT", "600")))
 group, side = dist.new_group(timeout=timeout), dist.new_group(timeout=timeout)

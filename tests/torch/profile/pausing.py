@@ -31,6 +31,7 @@ def samples(count):
 def huggingface():
     from transformers import Trainer, TrainingArguments
 
+    toy.wait_for_all_to_start()
     arguments = TrainingArguments(
         "out",
         use_cpu=True,
@@ -61,6 +62,7 @@ def lightning():
         def configure_optimizers(self):
             return torch.optim.AdamW(self.parameters())
 
+    toy.wait_for_all_to_start()
     trainer = pl.Trainer(
         max_epochs=1,
         strategy="ddp",
@@ -77,6 +79,7 @@ def deepspeed():
 
     # Without this, the first call compiles a collective of its own for the CPU.
     deepspeed.ops.__compatible_ops__.clear()
+    toy.wait_for_all_to_start()
     torch.distributed.init_process_group("gloo")
     model = Slow()
     config = {

@@ -5,6 +5,9 @@ Each marks iteration N with a span "iter#N", so that a test can see which iterat
 and prints its losses exactly.
 """
 
+import os
+import time
+
 import torch
 from torch.optim import SGD
 
@@ -20,6 +23,14 @@ def loop(function):
 def mark(i):
     with torch.profiler.record_function(f"iter#{i}"):
         pass
+
+
+def wait_for_all_to_start():
+    """On a busy machine, a rank may begin the rendezvous later than a test's limit for a stall."""
+    folder = f"started.{os.environ['SLURM_JOB_ID']}"
+    os.makedirs(f"{folder}/{os.getpid()}")
+    while len(os.listdir(folder)) < int(os.environ["WORLD_SIZE"]):
+        time.sleep(0.1)
 
 
 def make_model():
