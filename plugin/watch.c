@@ -18,6 +18,7 @@
 #include "base/record.h"
 #include "node/failures.h"
 #include "node/gpu_recheck.h"
+#include "node/kernel_log.h"
 #include "plugin/stepd.h"
 #include "report/print.h"
 #include "subjects/profile/profile.h"
@@ -29,6 +30,7 @@
 
 static struct watcher_config config;
 static struct facts job;
+static struct job_record baseline; /* the job's GPUs at its start, or else at the step's */
 static const char *helper;
 static int control = -1; /* slurmstepd's end */
 static bool has_listener, has_told_ranks;
@@ -72,6 +74,20 @@ void watch_prepare(spank_t spank, const struct plugin_args *args, const struct c
 	has_listener = true;
 }
 
+/* slurmstepd marks the kernel's log only after it has forked the task that this is a copy of. */
+static void find_baseline(void)
+{
+	const struct stepd *step = &this_step;
+
+	baseline = step->record;
+	if (!step->own_report || (baseline.report && baseline.report->count))
+		return;
+	if (!baseline.report && step->kernel_log)
+		baseline.log_mark = kernel_log_mark(step->kernel_log);
+	baseline.report = step->own_report;
+	baseline.shared = step->job.gpus.shared;
+}
+
 /* A task may be confined to some of the job's GPUs, and would then take the others for lost. */
 static void look_at_node(struct text *out)
 {
@@ -82,12 +98,10 @@ static void look_at_node(struct text *out)
 
 	while (span_next(&rest, ',', &item))
 		visible++;
-	if (!step->record.report || visible < step->record.report->count ||
-	    access(helper, X_OK) < 0)
+	if (!baseline.report || visible < baseline.report->count || access(helper, X_OK) < 0)
 		return;
 	/* Only root can advance the prolog's record, so it is given as the step's own. */
-	gpu_recheck(helper, &step->policy, &job, &(struct job_record){ 0 }, &step->record,
-		    &verdict);
+	gpu_recheck(helper, &step->policy, &job, &(struct job_record){ 0 }, &baseline, &verdict);
 	print_verdict(&verdict, out);
 	verdict_free(&verdict);
 }
@@ -125,6 +139,7 @@ static int become_watcher(void *unused)
 	config.listener = dup2(kept[0], STDIN_FILENO);
 	config.control = dup2(kept[1], STDOUT_FILENO);
 	child_close_from(STDERR_FILENO + 1);
+	find_baseline();
 	watcher_run(&config);
 	_exit(EXIT_SUCCESS);
 }
