@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 
 import torch
@@ -43,10 +44,13 @@ def reports(script, world):
     env.update(TRAINRIG_DIAGNOSE="step", TRAINRIG_DIAGNOSE_LOCAL=name, WORLD_SIZE=str(world))
     env.update(MASTER_ADDR="127.0.0.1", MASTER_PORT="29617")
     socket.setdefaulttimeout(5)
-    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
+    listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+    # Only a line of a file is taken for the user's, and shown in place of PyTorch's own.
+    with listener, tempfile.NamedTemporaryFile("w", suffix=".py") as file:
+        print(START + script, file=file, flush=True)
         listener.bind(f"\0{name}")
         listener.listen()
-        command = [sys.executable, "-c", START + script]
+        command = [sys.executable, file.name]
         ranks = [
             subprocess.Popen(command, env=dict(env, RANK=str(rank)), stdout=subprocess.PIPE)
             for rank in range(world)
