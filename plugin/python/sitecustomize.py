@@ -36,11 +36,16 @@ def excepthook(kind, error, trace, stock=sys.excepthook):  # type: ignore[no-unt
     stock(kind, error, trace)
 
 
-def exit(*status):  # type: ignore[no-untyped-def]
-    code = status[0] if status else None
-    if "note_exit" in entry or not (code is None or (isinstance(code, int) and code == 0)):
-        call("note_exit", code, sys._getframe().f_back)
-    stock_exit(*status)
+class exit(object):  # noqa: N801, UP004
+    """Stands in for sys.exit. A function would add its own frame to the exit's traceback."""
+
+    __init__ = sys.exit  # type: ignore[assignment]
+
+    def __new__(cls, *status):  # type: ignore[no-untyped-def]
+        code = status[0] if status else None
+        if "note_exit" in entry or not (code is None or (isinstance(code, int) and code == 0)):
+            call("note_exit", code, sys._getframe().f_back)
+        return object.__new__(cls)
 
 
 def at_exit():
@@ -72,7 +77,7 @@ if sys.hexversion >= 0x03080000 and (diagnoses or os.environ.get("TRAINRIG_PROFI
             sys.__excepthook__ = excepthook
         sys.excepthook = excepthook
         # No hook sees SystemExit. The names let pickle find the stand-in.
-        stock_exit, sys.exit, exit.__module__ = sys.exit, exit, "sys"
+        sys.exit, exit.__module__ = exit, "sys"  # type: ignore[assignment]
         atexit.register(at_exit)
     if "torch" in sys.modules:  # a .pth file has imported it
         call("arm")
