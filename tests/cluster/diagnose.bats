@@ -109,10 +109,10 @@ log_kill() { # PID CGROUP
 	run batch -w n1 --train-diagnose --wrap "$(log_kill 4242 '/slurm/uid_0/job_$SLURM_JOB_ID/step_batch/task_0'); exit 137"
 	expect_output "the batch script on n1 failed: it was killed by signal 9"
 	expect_output "[diagnose.host_memory]"
-	run batch --train-diagnose --wrap "exit 137"
+	run batch --train-diagnose --train-check=off --wrap "exit 137"
 	refute_output trainrig:
 	: >kmsg
-	run batch -w n1 --train-diagnose --wrap "$(log_kill 4242 /slurm/uid_0/job_99999/step_batch/task_0); exit 137"
+	run batch -w n1 --train-diagnose --train-check=off --wrap "$(log_kill 4242 /slurm/uid_0/job_99999/step_batch/task_0); exit 137"
 	refute_output trainrig:
 }
 

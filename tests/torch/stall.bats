@@ -103,7 +103,7 @@ finish() {
 	fakes_install "$CLUSTER/fakes"
 	fakes_policy "gpu_check = passive" "log = off" >"$POLICY"
 	fakes_xid 0 48
-	SBATCH_GRES=gpu:1 each_a_task --train-stall=3s "$OLDEST" blocked network
+	SBATCH_GRES=gpu:2 each_a_task --train-stall=3s "$OLDEST" blocked network
 	next_stall 1
 	fakes_xid 0 79
 	refute_output gpu.xid
