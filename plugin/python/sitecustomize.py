@@ -36,10 +36,10 @@ def excepthook(kind, error, trace, stock=sys.excepthook):  # type: ignore[no-unt
     stock(kind, error, trace)
 
 
-class exit(object):  # noqa: N801, UP004
+class exit(object):  # noqa: UP004
     """Stands in for sys.exit. A function would add its own frame to the exit's traceback."""
 
-    __init__ = sys.exit  # type: ignore[assignment]
+    __init__ = sys.exit
 
     def __new__(cls, *status):  # type: ignore[no-untyped-def]
         code = status[0] if status else None
@@ -77,7 +77,7 @@ if sys.hexversion >= 0x03080000 and (diagnoses or os.environ.get("TRAINRIG_PROFI
             sys.__excepthook__ = excepthook
         sys.excepthook = excepthook
         # No hook sees SystemExit. The names let pickle find the stand-in.
-        sys.exit, exit.__module__ = exit, "sys"  # type: ignore[assignment]
+        sys.exit, exit.__module__ = exit, "sys"
         atexit.register(at_exit)
     if "torch" in sys.modules:  # a .pth file has imported it
         call("arm")

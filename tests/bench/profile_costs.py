@@ -95,7 +95,7 @@ def idle():
     weight = torch.zeros(1, requires_grad=True)
     hooked = torch.optim.Optimizer.profile_hook_step
     gap = median_gap(steps(make(hooked)), steps(make(hooked.__wrapped__)), 500)
-    report("the hook, added to a step that is watched or outside a window", gap / 100 * 1e6, "us", 5)
+    report("the hook, added to a watched step or one outside a window", gap / 100 * 1e6, "us", 5)
 
 
 def memory():

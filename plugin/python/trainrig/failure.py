@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Records the exception or the sys.exit() that ends this process, for `trainrig sum-failures` to read."""
+"""Records the exception or sys.exit() that ends this process, for `trainrig sum-failures`."""
 
 from __future__ import annotations
 

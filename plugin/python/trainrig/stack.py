@@ -59,7 +59,7 @@ def activity(stack: Stack) -> str:
 
 
 def collective(stack: Stack) -> str:
-    """The collective that it has called, or the backward pass, in which DDP and FSDP make theirs."""
+    """The collective that it has called, or the backward pass, where DDP and FSDP make theirs."""
     for frame in stack:
         if C10D.search(frame.file):
             return frame.function

@@ -64,7 +64,8 @@ if how == "own_hook":
     sys.excepthook = lambda *_: print("the script's own hook")
 torch.set_num_threads(1)
 dist.init_process_group("gloo")
-group = dist.new_group(timeout=datetime.timedelta(seconds={"hangs": 8, "second_wait": 4}.get(how, 100)))
+seconds = {"hangs": 8, "second_wait": 4}.get(how, 100)
+group = dist.new_group(timeout=datetime.timedelta(seconds=seconds))
 model = torch.nn.parallel.DistributedDataParallel(toy.make_model(), process_group=group)
 if dist.get_rank() == 0:
     # Neither of these is a failure.

@@ -36,7 +36,8 @@ def spinning():
     if rank == 1:
         released = []
         threading.Thread(target=lambda: released.append(open("release").close())).start()
-        while not released: pass  # spinning  # fmt: skip  # noqa: E701
+        while not released:
+            pass  # spinning  # fmt: skip  # noqa: E701
 
 
 def gil():
