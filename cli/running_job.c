@@ -61,9 +61,8 @@ int running_steps_ask(struct running_step *steps, size_t count, const char *ques
 
 static int run_squeue(const char *job, const char *format, const char *which, struct text *out)
 {
-	const char *const argv[] = {
-		SLURM_BINDIR "/squeue", "-h", "-j", job, "-o", format, which, NULL
-	};
+	static const char squeue[] = SLURM_BINDIR "/squeue";
+	const char *const argv[] = { squeue, "-h", "-j", job, "-o", format, which, NULL };
 
 	return slurm_command_read(getenv("SLURM_CONF"), argv, out, NULL);
 }

@@ -7,6 +7,7 @@ Those that cite a report follow what it describes.
 
 import ctypes
 import datetime
+import itertools
 import os
 import signal
 import subprocess
@@ -36,8 +37,7 @@ def spinning():
     if rank == 1:
         released = []
         threading.Thread(target=lambda: released.append(open("release").close())).start()
-        while not released:
-            pass  # spinning  # fmt: skip  # noqa: E701
+        any(released for _ in itertools.count())  # spinning
 
 
 def gil():
