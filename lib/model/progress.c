@@ -47,6 +47,7 @@ const struct field rank_fields[] = {
 const struct field node_fields[] = {
 	{ FIELD(struct node_state, nodes, NUMBER) },
 	{ FIELD(struct node_state, denies_profile, FLAG) },
+	{ FIELD(struct node_state, limit_ms, NUMBER) },
 	{ 0 },
 };
 
@@ -79,6 +80,7 @@ void roll_add(struct roll *roll, const char *records)
 			   record_read_named(body, node_fields, &node, NULL) == 0) {
 			roll->answers++;
 			roll->nodes = node.nodes;
+			roll->limit_ms = node.limit_ms;
 			roll->denies_profile |= node.denies_profile;
 		}
 	}

@@ -62,6 +62,7 @@ struct rank_state {
 struct node_state {
 	unsigned nodes; /* of the step */
 	bool denies_profile;
+	uint64_t limit_ms; /* for a stall; 0 if it has none */
 };
 
 #define RANK_RECORD "rank"
@@ -74,7 +75,8 @@ struct roll {
 	size_t count, room;
 	unsigned nodes, answers;
 	bool denies_profile;
-	uint64_t stall_ms; /* the step's limit; 0 if nobody asks whether it hangs */
+	uint64_t limit_ms; /* as the nodes give it */
+	uint64_t stall_ms; /* the limit to judge by; 0 if nobody asks whether it hangs */
 	struct arena arena;
 };
 

@@ -92,7 +92,8 @@ static void advance_clock(struct watcher *watcher)
 
 static void describe_node(const struct watcher *watcher, bool with_spy, struct text *out)
 {
-	const struct node_state node = { watcher->config->nodes, watcher->config->denies_profile };
+	const struct node_state node = { watcher->config->nodes, watcher->config->denies_profile,
+					 watcher->config->limit.ms };
 	const struct node_ranks *ranks = &watcher->ranks;
 	struct rank_state *states = calloc(ranks->count + 1, sizeof(*states));
 	struct arena arena = { 0 };

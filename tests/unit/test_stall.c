@@ -3,6 +3,7 @@
 #include "tests/unit/jobs.h"
 
 #include "report/diagnosis.h"
+#include "subjects/diagnose/groups.h"
 
 #define LIMIT_MS 300000
 #define WORLD 4
@@ -109,6 +110,21 @@ TEST(a_rendezvous_names_the_rank_that_has_another_master_or_never_came)
 	assert_contains(said(), "rank 3 is missing");
 }
 
+TEST(a_short_limit_also_holds_for_where_the_ranks_last_were)
+{
+	struct groups groups;
+
+	one_lags();
+	roll.stall_ms = 0;
+	for (unsigned i = 0; i < WORLD; i++)
+		ranks[i].idle_ms = ranks[i].quiet_ms = 5000;
+	for (roll.limit_ms = 5000; roll.limit_ms <= LIMIT_MS; roll.limit_ms *= 60) {
+		groups_make(&roll, &groups);
+		assert_int_equal(groups.with[STANDING_ADVANCES], roll.limit_ms == 5000 ? 0 : WORLD);
+		groups_free(&groups);
+	}
+}
+
 TEST(a_ranks_text_stays_on_its_line)
 {
 	one_lags();
@@ -126,6 +142,7 @@ int main(void)
 		cmocka_unit_test(
 			ranks_of_another_step_may_be_at_work_but_those_of_a_silent_node_are_missing),
 		cmocka_unit_test(a_rendezvous_names_the_rank_that_has_another_master_or_never_came),
+		cmocka_unit_test(a_short_limit_also_holds_for_where_the_ranks_last_were),
 		cmocka_unit_test(a_ranks_text_stays_on_its_line),
 	};
 

@@ -219,9 +219,19 @@ static void sum_up(const struct member *member, struct groups *groups)
 		groups->writer = rank;
 }
 
+/* A rank that has just been called stuck, under a short limit, is not said to be training. */
+static uint64_t quiet_ms_of(const struct roll *roll)
+{
+	const uint64_t short_ms = roll->limit_ms / 4 * 3;
+
+	if (roll->stall_ms)
+		return roll->stall_ms / 2;
+	return short_ms && short_ms < QUIET_MS ? short_ms : QUIET_MS;
+}
+
 void groups_make(const struct roll *roll, struct groups *out)
 {
-	const uint64_t quiet_ms = roll->stall_ms ? roll->stall_ms / 2 : QUIET_MS;
+	const uint64_t quiet_ms = quiet_ms_of(roll);
 
 	*out = (struct groups){ calloc(roll->count + 1, sizeof(struct group)),
 				.members = calloc(roll->count + 1, sizeof(struct member)),
