@@ -17,7 +17,7 @@ SCHEDULE = "wait=2,warmup=1,active=3"
 WHOLE = [{3: [3], 4: [4], 5: [5]}]
 CUT_SHORT = [{3: [3], 4: [4]}]
 SAVED = "traces are in "
-SUMMARY = re.compile(r"rank \d+, steps? |  top operations |  most time in Python: |  the bottleneck ")
+SUMMARY = re.compile(r"rank \d+, steps? |  (top operations|most time in|the bottleneck) ")
 
 
 def setUpModule():
