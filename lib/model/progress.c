@@ -77,7 +77,7 @@ void roll_add(struct roll *roll, const char *records)
 		    record_read_named(body, rank_fields, &rank, &roll->arena) == 0 && rank.node) {
 			add_rank(roll, &rank);
 		} else if (span_is(kind, NODE_RECORD) &&
-			   record_read_named(body, node_fields, &node, NULL) == 0) {
+			   record_read_named(body, node_fields, &node, &roll->arena) == 0) {
 			roll->answers++;
 			roll->nodes = node.nodes;
 			roll->limit_ms = node.limit_ms;

@@ -241,10 +241,13 @@ void groups_make(const struct roll *roll, struct groups *out)
 		return;
 	for (size_t i = 0; i < roll->count; i++)
 		out->are_launchers &= roll->ranks[i].is_launcher;
-	for (const struct rank_state *rank = roll->ranks; rank < roll->ranks + roll->count; rank++)
+	for (size_t i = 0; i < roll->count; i++) {
+		const struct rank_state *rank = &roll->ranks[i];
+
 		if (rank->is_launcher == out->are_launchers)
 			out->members[out->member_count++] =
 				(struct member){ rank, standing_of(rank, quiet_ms) };
+	}
 	find_ranks_ahead(out);
 	if (!out->are_launchers)
 		find_absent(out);
