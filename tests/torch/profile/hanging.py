@@ -7,6 +7,7 @@ Those that cite a report follow what it describes.
 
 import ctypes
 import datetime
+import itertools
 import os
 import signal
 import subprocess
@@ -36,7 +37,7 @@ def spinning():
     if rank == 1:
         released = []
         threading.Thread(target=lambda: released.append(open("release").close())).start()
-        while not released: pass  # spinning  # fmt: skip  # noqa: E701
+        any(released for _ in itertools.count())  # spinning
 
 
 def gil():
@@ -120,6 +121,15 @@ def compiler():
         time.sleep(0.1)
 
 
+class SlowToFree:
+    def __del__(self, sleep=time.sleep, pause=PAUSE):
+        sleep(pause)
+
+
+def slow_exit():
+    sys.modules["slow"] = SlowToFree()
+
+
 def endless():
     torch.save(torch.ones(4 << 20), f"weights.{rank}")
     if rank == 0:
@@ -139,7 +149,8 @@ def train(steps):
 
 
 torch.set_num_threads(1)
-dist.init_process_group("gloo")  # rendezvous
+toy.wait_for_all_to_start()
+dist.init_process_group("gloo")
 rank = dist.get_rank()
 timeout = datetime.timedelta(seconds=float(os.environ.get("TIMEOUT", "600")))
 group, side = dist.new_group(timeout=timeout), dist.new_group(timeout=timeout)
