@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "cli/cli.h"
+#include "cli/explanations.h"
 #include "engine/subjects.h"
 #include "policy/levels.h"
 #include "subjects/layout/framework.h"
@@ -63,13 +64,14 @@ static void describe_level(const struct rule *rule, struct text *out)
 
 static void print_rule(const struct rule *rule, bool markdown)
 {
+	const struct explanation *explanation = explanation_of(rule->id);
 	struct text level = { 0 }, remedy = { 0 };
 	int indent = markdown ? 0 : 4;
 
 	describe_level(rule, &level);
-	text_printf(&remedy, "To get past it: %s", rule->remedy);
+	text_printf(&remedy, "To get past it: %s", explanation->remedy);
 	printf(markdown ? "## `%s`\n\n" : "%s\n", rule->id);
-	cli_print_wrapped(rule->why, indent, 0);
+	cli_print_wrapped(explanation->why, indent, 0);
 	putchar('\n');
 	cli_print_wrapped(text_string(&level), indent, 0);
 	putchar('\n');
@@ -93,11 +95,16 @@ static void print_rules(const char *list, bool markdown)
 	}
 }
 
-static int first_sentence(const char *text)
+static void list_rules(void)
 {
-	const char *stop = strstr(text, ". ");
+	const struct rule *rule;
 
-	return (int)(stop ? (size_t)(stop + 1 - text) : strlen(text));
+	for (size_t i = 0; (rule = rule_at(i)); i++) {
+		const char *why = explanation_of(rule->id)->why, *stop = strstr(why, ". ");
+
+		printf("%-26s %.*s\n", rule->id,
+		       (int)(stop ? (size_t)(stop + 1 - why) : strlen(why)), why);
+	}
 }
 
 int explain_main(int argc, char **argv)
@@ -109,6 +116,9 @@ int explain_main(int argc, char **argv)
 	struct error error;
 	int code = getopt_long(argc, argv, ":h", options, NULL);
 
+	for (size_t i = 0; (rule = rule_at(i)); i++)
+		if (!explanation_of(rule->id))
+			return cli_fail("cli/explanations.c has no row for %s", rule->id);
 	if (code == 'h') {
 		puts("Usage: trainrig explain [RULE]...\n"
 		     "Says why a rule exists, where it applies and how to get past it. RULE is the "
@@ -122,8 +132,8 @@ int explain_main(int argc, char **argv)
 	} else if (code != -1) {
 		return cli_bad_option(code, argv);
 	}
-	for (size_t i = 0; code == -1 && optind == argc && (rule = rule_at(i)); i++)
-		printf("%-26s %.*s\n", rule->id, first_sentence(rule->why), rule->why);
+	if (code == -1 && optind == argc)
+		list_rules();
 	for (int i = optind; code == -1 && i < argc; i++) {
 		if (rule_list_validate(&policy_schema, argv[i], &error) < 0)
 			return cli_fail("%s", error.text);

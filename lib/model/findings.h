@@ -17,16 +17,18 @@ enum rule_flag {
 	RULE_IS_SITES = 1 << 1,	  /* the site's own demand, which --train-ignore can't lift */
 	RULE_IS_GUESS = 1 << 2,	  /* only its exact id in the site's `refuse` raises it */
 	RULE_QUOTES_JOB = 1 << 3, /* its message repeats a path or a value, which may be secret */
-	RULE_OF_SCRIPT = 1 << 4, /* it refuses only under --train-check=strict, or if the site says */
+	RULE_OF_SCRIPT =
+		1 << 4, /* it refuses only under --train-check=strict, or if the site says */
 	RULE_IS_FORECAST = 1 << 5, /* its refusal is printed as "would fail" */
 };
 
-/* One row of a subject's rule table, which ends with a row of zeroes. The id is public. */
+/*
+ * One row of a subject's rule table, which ends with a row of zeroes. The id is public, and needs
+ * a row in cli/explanations.c.
+ */
 struct rule {
 	const char *id;
 	enum level level;
-	const char *why;    /* what must hold, and what happens to a job where it doesn't */
-	const char *remedy; /* how a user gets past it */
 	unsigned flags;
 };
 

@@ -10,7 +10,9 @@
 #define ANSWER_MAX ((size_t)64 << 20)
 
 /* A few megabytes of JSON can take a gigabyte to hold, on a login node that many users share. */
+#ifndef READER_MEMORY_MAX
 #define READER_MEMORY_MAX ((size_t)256 << 20)
+#endif
 
 const struct field script_job_fields[] = {
 	{ FIELD(struct script_job, complete, FLAG) },

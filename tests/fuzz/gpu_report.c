@@ -16,8 +16,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (gpu_report_parse((struct span){ (const char *)data, size }, &report, NULL) < 0)
 		return 0;
 	gpu_judge_job(&(struct gpu_facts){ &report }, "n1", NULL, &findings);
-	if (findings_worst(&findings) == LEVEL_REFUSE)
-		abort();
+	/* A job that states no need is stopped only by a proven fault. */
+	for (size_t i = 0; i < findings.count; i++)
+		if (findings.items[i].level == LEVEL_REFUSE && !findings.items[i].proves_fault)
+			abort();
 	gpu_judge_job(&(struct gpu_facts){ &report }, "n1", &needs, &findings);
 	gpu_report_write(&report, &text);
 	if (gpu_report_parse(span_of(text.data), &copy, NULL) < 0 || copy.count != report.count ||

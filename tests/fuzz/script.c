@@ -120,7 +120,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	script_facts_parse(span_of(text_string(&records)), &job.script);
 	evaluate(&job, NULL, &verdict);
 	for (size_t i = 0; i < verdict.findings.count; i++)
-		if (verdict.findings.items[i].basis.evidence != EVIDENCE_SCRIPT ||
+		if ((verdict.findings.items[i].basis.evidence != EVIDENCE_SCRIPT &&
+		     !streq(verdict.findings.items[i].rule->id, "script.rejected")) ||
 		    !verdict.findings.items[i].basis.place.file)
 			abort();
 	verdict_free(&verdict);

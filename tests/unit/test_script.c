@@ -130,8 +130,8 @@ TEST(more_nodes_or_ranks_than_there_are)
 	expect(TWO_NODES, "srun -N1 torchrun --nnodes=2 t.py", "script.nodes",
 	       "srun starts it on 1");
 	expect(TWO_NODES, "torchrun --nnodes=2 t.py", "script.nodes", "without srun");
-	expect(TWO_NODES, "deepspeed --hostfile hosts --num_nodes 3 t.py", "script.nodes",
-	       "--num_nodes 2");
+	expect(TWO_NODES, "deepspeed --num_nodes 3 t.py", "script.nodes script.arguments",
+	       "no hostfile");
 	expect("gres=gpu:a100:4", "torchrun --nproc-per-node=8 t.py", "script.processes",
 	       "8 ranks on a node with 4 GPUs; try --nproc-per-node=4");
 	expect(TWO_NODES, "srun --gres=gpu:2 torchrun --nproc_per_node 8 t.py", "script.processes",

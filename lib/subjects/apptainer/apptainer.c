@@ -20,17 +20,10 @@
 	"/apptainer-env.sh,dst=/.singularity.d/env/99-zz-trainrig.sh\n"                            \
 	"type=bind,ro,src=" HOOK_INSTALLED ",dst=" HOOK_INSTALLED
 
-/* clang-format off */
 static const struct rule rules[] = {
-	{ "apptainer.left_out", LEVEL_WARN,
-		"trainrig mounts a script and its Python hook into Apptainer's containers. "
-		"Apptainer stops at such a mount when it builds an image or runs a writable one, and "
-		"it would hide a SINGULARITY_MOUNT. A task that has any of those gets no mount, so "
-		"its containers get no hook, and under --cleanenv no MASTER_ADDR.",
-		"Build or change the image in a step of its own, and start the training with srun." },
+	{ "apptainer.left_out", LEVEL_WARN },
 	{ 0 },
 };
-/* clang-format on */
 
 static struct quoted mark_of(const char *value)
 {

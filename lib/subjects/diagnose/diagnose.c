@@ -16,58 +16,19 @@
 #define FLIGHT_VARIABLE "TORCH_FR_DUMP_TEMP_FILE"
 #define OLDER_FLIGHT_VARIABLE "TORCH_NCCL_DEBUG_INFO_TEMP_FILE"
 
-/* clang-format off */
 const struct rule diagnose_rules[] = {
-	[RULE_DIAGNOSE_FIRST] = { "diagnose.first", LEVEL_NOTE,
-		"Under --train-diagnose, a step that fails ends with the rank that failed first. An "
-		"error of a rank's own comes before any that only says that a peer is gone.",
-		"Start with this rank's traceback, which is earlier in the log." },
-	[RULE_DIAGNOSE_OTHERS] = { "diagnose.others", LEVEL_NOTE,
-		"When one rank fails, the others lose their connection to it, or are stopped. Their "
-		"tracebacks say nothing about the cause.",
-		"Pass over them, unless they are counted as errors of their own." },
-	[RULE_DIAGNOSE_HOST_MEMORY] = { "diagnose.host_memory", LEVEL_NOTE,
-		"The kernel kills a process when its job or its node runs out of host memory. Such "
-		"a process leaves no traceback.",
-		"Ask for more with --mem, or use fewer data-loader workers and less prefetching." },
-	[RULE_DIAGNOSE_GPU_MEMORY] = { "diagnose.gpu_memory", LEVEL_NOTE,
-		"PyTorch could not get a block of GPU memory. That is fragmentation if it had "
-		"reserved enough, but in pieces that are too small.",
-		"For fragmentation, add --train-alloc=expandable_segments:True. Otherwise use a "
-		"smaller micro batch, activation checkpointing or more sharding." },
-	[RULE_DIAGNOSE_FLIGHT] = { "diagnose.flight", LEVEL_NOTE,
-		"When a collective times out, PyTorch's flight recorder dumps each rank's last "
-		"collectives. They show which rank did not join.",
-		"Read them with torchfrtrace, which comes with PyTorch." },
-	[RULE_DIAGNOSE_STALL] = { "diagnose.stall", LEVEL_WARN,
-		"No rank has taken a step or issued a collective within the limit of --train-stall, "
-		"and none shows a sign of other work. A job that hangs holds all its GPUs.",
-		"Look at the first rank that is listed: the others wait for it. If the pause is "
-		"expected, give --train-stall a longer limit, or off.",
-		RULE_QUOTES_JOB },
-	[RULE_DIAGNOSE_ALIKE] = { "diagnose.network", LEVEL_WARN,
-		"The job hangs, and every rank is at the same line. So no rank's own code keeps the "
-		"others waiting, and a link or a GPU has probably stopped working.",
-		"Read what the nodes say of their GPUs, now and when the step ends. Run again with "
-		"NCCL_DEBUG=INFO, and tell the site's admins." },
-	[RULE_DIAGNOSE_TIMEOUT] = { "diagnose.timeout", LEVEL_WARN,
-		"Some ranks have waited in a collective for 70% of its timeout, while another does "
-		"something else, such as an evaluation or a checkpoint. At the timeout the job dies.",
-		"Give init_process_group() a longer timeout, or share the work among the ranks.",
-		RULE_QUOTES_JOB },
-	[RULE_DIAGNOSE_SURVIVORS] = { "diagnose.ranks", LEVEL_NOTE,
-		"A rank has failed or timed out. These lines say where the other ranks are, or were "
-		"a few seconds before the step ended.",
-		"Cancel a job that can't go on, or add --kill-on-bad-exit to srun.",
-		RULE_QUOTES_JOB },
-	[RULE_DIAGNOSE_STOPPED] = { "diagnose.stopped", LEVEL_NOTE,
-		"The step was cancelled or reached its time limit. The last large write is usually "
-		"the last checkpoint, so the work since then is lost.",
-		"Save more often, or save on a signal that sbatch --signal sends before the limit.",
-		RULE_QUOTES_JOB },
+	[RULE_DIAGNOSE_FIRST] = { "diagnose.first", LEVEL_NOTE },
+	[RULE_DIAGNOSE_OTHERS] = { "diagnose.others", LEVEL_NOTE },
+	[RULE_DIAGNOSE_HOST_MEMORY] = { "diagnose.host_memory", LEVEL_NOTE },
+	[RULE_DIAGNOSE_GPU_MEMORY] = { "diagnose.gpu_memory", LEVEL_NOTE },
+	[RULE_DIAGNOSE_FLIGHT] = { "diagnose.flight", LEVEL_NOTE },
+	[RULE_DIAGNOSE_STALL] = { "diagnose.stall", LEVEL_WARN, RULE_QUOTES_JOB },
+	[RULE_DIAGNOSE_ALIKE] = { "diagnose.network", LEVEL_WARN },
+	[RULE_DIAGNOSE_TIMEOUT] = { "diagnose.timeout", LEVEL_WARN, RULE_QUOTES_JOB },
+	[RULE_DIAGNOSE_SURVIVORS] = { "diagnose.ranks", LEVEL_NOTE, RULE_QUOTES_JOB },
+	[RULE_DIAGNOSE_STOPPED] = { "diagnose.stopped", LEVEL_NOTE, RULE_QUOTES_JOB },
 	{ 0 },
 };
-/* clang-format on */
 
 static int validate_switch(const char *value, struct error *error)
 {

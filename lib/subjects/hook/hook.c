@@ -12,28 +12,12 @@
 
 enum { RULE_FILES, RULE_LEFT_OUT, RULE_DROPPED };
 
-/* clang-format off */
 static const struct rule rules[] = {
-	[RULE_FILES] = { "profile.hook", LEVEL_WARN,
-		"A task must be able to read trainrig's Python hook, and to write the directory for "
-		"its traces and dumps. A container must mount that directory at the same path.",
-		"Give --train-profile-dir a directory that you can write, and mount it in the "
-		"container.",
-		RULE_QUOTES_JOB },
-	[RULE_LEFT_OUT] = { "hook.left_out", LEVEL_WARN,
-		"The profiler and the diagnosis reach Python through PYTHONPATH. Where a script "
-		"gives that variable a default, tests it or uses it as a directory, adding to it "
-		"would change what the script does, so trainrig leaves it alone. Steps that the "
-		"script starts with srun still get the hook.",
-		"Start the program with srun, or write PYTHONPATH=src${PYTHONPATH:+:$PYTHONPATH}." },
-	[RULE_DROPPED] = { "script.dropped", LEVEL_WARN,
-		"trainrig reaches a job's ranks through their environment. deepspeed over pdsh passes "
-		"on only a few names, and llamafactory-cli replaces the allocator's settings, so what "
-		"trainrig has added is lost there.",
-		"Start the launcher on each node with srun, or set OPTIM_TORCH=0 for LLaMA-Factory." },
+	[RULE_FILES] = { "profile.hook", LEVEL_WARN, RULE_QUOTES_JOB },
+	[RULE_LEFT_OUT] = { "hook.left_out", LEVEL_WARN },
+	[RULE_DROPPED] = { "script.dropped", LEVEL_WARN },
 	{ 0 },
 };
-/* clang-format on */
 
 static int validate_directory(const char *value, struct error *error)
 {

@@ -12,52 +12,17 @@ enum {
 	RULE_UNREADABLE,
 };
 
-/* clang-format off */
 static const struct rule rules[] = {
-	[RULE_OPTION_VALUE] = { "option.value", LEVEL_REFUSE,
-		"A --train-* value must be well formed, at most 4096 bytes long and free of control "
-		"characters.",
-		"Correct the value. Neither --train-ignore nor the site can lift this rule.",
-		RULE_IS_SYNTAX | RULE_QUOTES_JOB },
-	[RULE_COMPONENTS] = { "layout.components", LEVEL_WARN,
-		"The components of a heterogeneous job share one environment, so their tasks get one "
-		"set of --train-* options. That is the first component's under sbatch, and the last "
-		"one's under srun and salloc.",
-		"Give the options once, on the first component, or on the srun that trains." },
-	[RULE_CONFIG_MISSING] = { "config.missing", LEVEL_WARN,
-		"A --train-config file is read once, at submit. If it is missing then, or can't be "
-		"read in time, its figures are not checked.",
-		"Correct the path. If the job writes the file itself, give its figures as options.",
-		RULE_IS_GUESS | RULE_QUOTES_JOB },
-	[RULE_CONFIG_INVALID] = { "config.invalid", LEVEL_REFUSE,
-		"A --train-config file must be a regular file of JSON or YAML, with whole numbers for "
-		"its figures. One that is too large for trainrig, or in a form that a trainer may "
-		"read, such as Hjson or TOML, only warns.",
-		"Correct the file, or leave it out and give its figures as options.",
-		RULE_QUOTES_JOB },
-	[RULE_CONFIG_UNUSED] = { "config.unused", LEVEL_WARN,
-		"Nothing is checked against a --train-config file in which trainrig finds no figure "
-		"that it knows.",
-		"Name a Hugging Face config.json, or a DeepSpeed file whose batch figures are not all "
-		"'auto'.",
-		RULE_IS_GUESS | RULE_QUOTES_JOB },
-	[RULE_REQUIRE_LAYOUT] = { "policy.require_layout", LEVEL_REFUSE,
-		"The site requires every GPU job to declare its layout.",
-		"Give a parallel size, --train-world or a batch figure. For plain data parallelism, "
-		"--train-tp=1 is enough.",
-		RULE_IS_SITES },
-	[RULE_IGNORE] = { "policy.ignore", LEVEL_WARN,
-		"--train-ignore has no effect where the site sets allow_ignore = no.",
-		"Fix what was refused, or ask the site's admins.",
-		RULE_IS_SITES },
-	[RULE_UNREADABLE] = { "policy.unreadable", LEVEL_WARN,
-		"The site's policy file can't be used. Until it is fixed, trainrig uses its default "
-		"settings and only warns.",
-		"Tell the site's admins. 'trainrig doctor' shows the cause.",
-		RULE_IS_SITES },
+	[RULE_OPTION_VALUE] = { "option.value", LEVEL_REFUSE, RULE_IS_SYNTAX | RULE_QUOTES_JOB },
+	[RULE_COMPONENTS] = { "layout.components", LEVEL_WARN },
+	[RULE_CONFIG_MISSING] = { "config.missing", LEVEL_WARN, RULE_IS_GUESS | RULE_QUOTES_JOB },
+	[RULE_CONFIG_INVALID] = { "config.invalid", LEVEL_REFUSE, RULE_QUOTES_JOB },
+	[RULE_CONFIG_UNUSED] = { "config.unused", LEVEL_WARN, RULE_IS_GUESS | RULE_QUOTES_JOB },
+	[RULE_REQUIRE_LAYOUT] = { "policy.require_layout", LEVEL_REFUSE, RULE_IS_SITES },
+	[RULE_IGNORE] = { "policy.ignore", LEVEL_WARN, RULE_IS_SITES },
+	[RULE_UNREADABLE] = { "policy.unreadable", LEVEL_WARN, RULE_IS_SITES },
 	{ 0 },
 };
-/* clang-format on */
 
 static int validate_files(const char *value, struct error *error)
 {

@@ -10,28 +10,12 @@
 
 enum { RULE_FLOOR, RULE_HOST, RULE_UNCHECKED };
 
-/* clang-format off */
 static const struct rule rules[] = {
-	[RULE_FLOOR] = { FLOOR_RULE_ID, LEVEL_REFUSE,
-		"At each update, some GPU holds its share of the weights, the gradients and the "
-		"optimizer's state. If that alone is more than the GPU's memory, the job runs out of "
-		"memory whatever its batch. Activations come on top, so a job that passes may not fit. "
-		"Without --train-memory, a floor that is read from a script only warns.",
-		"Take one of the offered fixes: more GPUs, sharding or parallelism. If the job trains "
-		"adapters, quantizes or offloads, say so in --train-memory." },
-	[RULE_HOST] = { "memory.host", LEVEL_WARN,
-		"An offloaded optimizer keeps its state in the nodes' own memory. Where Slurm enforces "
-		"--mem, a job that asks for less than a node's share is killed.",
-		"Raise --mem, or ask for more nodes. If the state goes to NVMe, nothing is wrong." },
-	[RULE_UNCHECKED] = { "memory.unchecked", LEVEL_WARN,
-		"The job gives --train-memory, but its model's parameters could not be counted, so it "
-		"has no floor.",
-		"Add params to --train-model, or name a config.json of a known model_type in "
-		"--train-config.",
-		RULE_IS_GUESS },
+	[RULE_FLOOR] = { FLOOR_RULE_ID, LEVEL_REFUSE },
+	[RULE_HOST] = { "memory.host", LEVEL_WARN },
+	[RULE_UNCHECKED] = { "memory.unchecked", LEVEL_WARN, RULE_IS_GUESS },
 	{ 0 },
 };
-/* clang-format on */
 
 static int validate_memory(const char *value, struct error *error)
 {

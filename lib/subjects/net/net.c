@@ -8,32 +8,12 @@
 
 enum { RULE_INTERFACE, RULE_MASTER, RULE_PORT };
 
-/* clang-format off */
 static const struct rule rules[] = {
-	[RULE_INTERFACE] = { "net.interface", LEVEL_WARN,
-		"NCCL_SOCKET_IFNAME should match an interface that is up and has an address, and "
-		"GLOO_SOCKET_IFNAME should name only interfaces that have one. NCCL takes "
-		"prefixes, with ^ to exclude and = for whole names. Gloo takes only whole names. "
-		"Otherwise this node's ranks fail, and the others wait for them.",
-		"Name one of the interfaces that the message lists, or unset the variable.",
-		RULE_IS_GUESS | RULE_QUOTES_JOB },
-	[RULE_MASTER] = { "net.master", LEVEL_WARN,
-		"The master's name should resolve on every node. Under torchrun's c10d backend, "
-		"one node must also find that its own host name leads to that address, or none "
-		"starts the store. Either way the ranks wait until they time out.",
-		"Use the host name of the job's first node: "
-		"$(scontrol show hostnames | head -n 1).",
-		RULE_IS_GUESS | RULE_QUOTES_JOB },
-	[RULE_PORT] = { "net.port", LEVEL_WARN,
-		"The master's port should be free on the step's first node. If another job or "
-		"task of an array has it, the first rank fails, or the ranks join that job's "
-		"store.",
-		"Derive the port from SLURM_JOB_ID, or let --train-rendezvous choose it. On one "
-		"node, torchrun --standalone takes a free one.",
-		RULE_IS_GUESS },
+	[RULE_INTERFACE] = { "net.interface", LEVEL_WARN, RULE_IS_GUESS | RULE_QUOTES_JOB },
+	[RULE_MASTER] = { "net.master", LEVEL_WARN, RULE_IS_GUESS | RULE_QUOTES_JOB },
+	[RULE_PORT] = { "net.port", LEVEL_WARN, RULE_IS_GUESS },
 	{ 0 },
 };
-/* clang-format on */
 
 bool net_is_wanted(const struct context *context)
 {

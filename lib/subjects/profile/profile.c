@@ -9,32 +9,14 @@
 
 #define DEFAULT_RANKS "0"
 
-/* clang-format off */
 const struct rule profile_rules[] = {
-	[RULE_PROFILE_DENIED] = { "policy.profile", LEVEL_REFUSE,
-		"The site's policy says profile = deny for this job. Where the site lets the job "
-		"run all the same, it runs unprofiled.",
-		"Drop --train-profile, or ask the site which partitions and accounts allow it.",
-		RULE_IS_SITES },
-	[RULE_PROFILE_RANKS] = { "profile.ranks", LEVEL_REFUSE,
-		"Ranks count from 0 to the world size less one. A rank outside that range would "
-		"never write its trace.",
-		"Give --train-profile-ranks only ranks that exist, or all." },
-	[RULE_PROFILE_WARMUP] = { "profile.warmup", LEVEL_WARN,
-		"The profiler is slow while it starts. With no warm-up step, that time lands in "
-		"the trace.",
-		"Set warmup to 1 or more in --train-profile." },
-	[RULE_PROFILE_DISK] = { "profile.disk", LEVEL_WARN,
-		"repeat=0 profiles until the job ends. On every rank, that can fill a file system "
-		"that others use too.",
-		"Set repeat to the number of windows that you will read, or name a few ranks in "
-		"--train-profile-ranks." },
-	[RULE_PROFILE_UNUSED] = { "profile.unused", LEVEL_WARN,
-		"--train-profile-ranks and --train-profile-dir do not turn profiling on.",
-		"Add a schedule, such as --train-profile=wait=5,active=3." },
+	[RULE_PROFILE_DENIED] = { "policy.profile", LEVEL_REFUSE, RULE_IS_SITES },
+	[RULE_PROFILE_RANKS] = { "profile.ranks", LEVEL_REFUSE },
+	[RULE_PROFILE_WARMUP] = { "profile.warmup", LEVEL_WARN },
+	[RULE_PROFILE_DISK] = { "profile.disk", LEVEL_WARN },
+	[RULE_PROFILE_UNUSED] = { "profile.unused", LEVEL_WARN },
 	{ 0 },
 };
-/* clang-format on */
 
 /* A request with its defaults filled in. */
 struct plan {

@@ -6,30 +6,13 @@
 
 enum { RULE_FAILED, RULE_UNSURE, RULE_COMMAND, RULE_STOPPED };
 
-/* clang-format off */
 static const struct rule rules[] = {
-	[RULE_FAILED] = { "rehearse.failed", LEVEL_REFUSE,
-		"In a rehearsal the job died of something that a node would find too: a flag, a "
-		"key, a module or a file that isn't there, or one of the program's own checks.",
-		"Mend what the message names. 'trainrig rehearse --verbose' shows the traceback.",
-		RULE_QUOTES_JOB | RULE_IS_FORECAST },
-	[RULE_UNSURE] = { "rehearse.unsure", LEVEL_WARN,
-		"In a rehearsal the job died, but perhaps only because a login node is no compute "
-		"node. The message ends with the doubt.",
-		"Read the error. If a node has what is missing here, submit the job as it is.",
-		RULE_QUOTES_JOB | RULE_IS_GUESS },
-	[RULE_COMMAND] = { "rehearse.command", LEVEL_WARN,
-		"In a rehearsal a source, module, conda or cd failed, or a command was not found, "
-		"and the script went on. What follows may then run in the wrong environment.",
-		"Correct the name or the path, unless only the nodes have it.",
-		RULE_QUOTES_JOB | RULE_IS_GUESS },
-	[RULE_STOPPED] = { "rehearse.stopped", LEVEL_NOTE,
-		"A rehearsal has no network and no other node, and its time, memory and writes are "
-		"limited. It says nothing of what the job does after it was stopped.",
-		"Nothing, or give 'trainrig rehearse' a longer --timeout.", RULE_QUOTES_JOB },
+	[RULE_FAILED] = { "rehearse.failed", LEVEL_REFUSE, RULE_QUOTES_JOB | RULE_IS_FORECAST },
+	[RULE_UNSURE] = { "rehearse.unsure", LEVEL_WARN, RULE_QUOTES_JOB | RULE_IS_GUESS },
+	[RULE_COMMAND] = { "rehearse.command", LEVEL_WARN, RULE_QUOTES_JOB | RULE_IS_GUESS },
+	[RULE_STOPPED] = { "rehearse.stopped", LEVEL_NOTE, RULE_QUOTES_JOB },
 	{ 0 },
 };
-/* clang-format on */
 
 static const struct option_row options[] = {
 	{ OPTION_REHEARSE, NULL, "in sbatch: first run the job's start in a sandbox",

@@ -13,17 +13,10 @@
 #define PORT_FIRST 20000
 #define PORT_COUNT 9001 /* a prime */
 
-/* clang-format off */
 static const struct rule rules[] = {
-	{ "rendezvous.ranks", LEVEL_WARN,
-		"--train-rendezvous sets RANK, LOCAL_RANK and WORLD_SIZE only if the step has one "
-		"task for each rank. Without them, a program that no launcher starts cannot join "
-		"the others.",
-		"Start one task for each GPU, or give the number of ranks with --train-world. A "
-		"launcher such as torchrun, started once on each node, sets them itself." },
+	{ "rendezvous.ranks", LEVEL_WARN },
 	{ 0 },
 };
-/* clang-format on */
 
 static bool is_users(char *const *env, const char *name)
 {

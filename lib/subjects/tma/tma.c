@@ -7,63 +7,22 @@
 /* The most that one thread block gets on any GPU with TMA (compute capability 9.0 and 10.x). */
 #define SHARED_BYTES_MAX (UINT64_C(227) * 1024)
 
-/* clang-format off */
 const struct rule tma_rules[] = {
-	[TMA_RULE_RANK] = { "tma.rank", LEVEL_REFUSE,
-		"A descriptor has 1 to 5 dimensions; no more can be encoded.",
-		"Fold neighbouring dimensions into one with a reshape." },
-	[TMA_RULE_SHAPE] = { "tma.shape", LEVEL_REFUSE,
-		"Each dimension holds 1 to 2^32 elements. Rows of u4_align8 hold an even number, "
-		"and rows of u4_align16 and u6_align16 a multiple of 128.",
-		"Pad the rows, or split the tensor among several descriptors." },
-	[TMA_RULE_STRIDE] = { "tma.stride", LEVEL_REFUSE,
-		"The innermost stride is 1. Every other is a multiple of 16 bytes (32 with "
-		"interleave=32 or an align16 type) and under 2^40 bytes. A vocabulary of 50257 in "
-		"bf16 fails at the first kernel launch.",
-		"Pad the innermost dimension, or allocate padded rows and give their strides=. "
-		"Describe a transposed tensor in the order it is stored." },
-	[TMA_RULE_BASE] = { "tma.base", LEVEL_REFUSE,
-		"The tensor starts on a multiple of 16 bytes (32 with interleave=32 or an align16 "
-		"type). A slice of a larger tensor may not.",
-		"Move the slice's start, or copy it." },
-	[TMA_RULE_BLOCK] = { "tma.block", LEVEL_REFUSE,
-		"The innermost block dimension holds a multiple of 16 bytes. Triton needs powers "
-		"of two and at most 2^20 elements in all; the driver needs 1 to 256 in each "
-		"dimension.",
-		"Change the block, or add rules=cuda if the kernel is not Triton's." },
-	[TMA_RULE_ESTRIDE] = { "tma.estride", LEVEL_REFUSE,
-		"Element strides go from 1 to 8.",
-		"Use a smaller step, or multiply the tensor's stride instead." },
-	[TMA_RULE_INTERLEAVE] = { "tma.interleave", LEVEL_REFUSE,
-		"An interleaved layout has 3 dimensions or more. u6_align16 can't be interleaved, "
-		"nor can u4_align16 by 32 bytes.",
-		"Leave interleave out." },
-	[TMA_RULE_SWIZZLE] = { "tma.swizzle", LEVEL_REFUSE,
-		"Without interleave, the innermost block dimension fits the swizzle's span. "
-		"interleave=32 needs swizzle=32, and the align16 types take only some of the "
-		"128-byte swizzles.",
-		"Use a narrower block or another swizzle." },
-	[TMA_RULE_OOB] = { "tma.oob", LEVEL_REFUSE,
-		"Only floats of 16 bits or more can be filled with NaN out of bounds.",
-		"Leave oob out, to fill with zeroes." },
-	[TMA_RULE_OVERLAP] = { "tma.overlap", LEVEL_WARN,
-		"The driver's manual describes strides that step over whole inner dimensions. It "
-		"neither forbids smaller ones nor says what they do.",
-		"Check that strides= counts elements, outermost first." },
-	[TMA_RULE_SHARED] = { "tma.shared", LEVEL_WARN,
-		"A block is copied into shared memory, of which a kernel gets at most 227 KiB. A "
-		"larger one can be encoded, but not loaded.",
-		"Use a smaller block." },
-	[TMA_RULE_INDEX] = { "tma.index", LEVEL_WARN,
-		"Triton passes shapes to the kernel as signed 32-bit integers.",
-		"Split the tensor, or give it another dimension." },
-	[TMA_RULE_UNUSED] = { "tma.unused", LEVEL_WARN,
-		"Triton chooses swizzle, interleave and element strides itself, and the hardware "
-		"ignores the innermost element stride without interleave.",
-		"Leave the key out, or add rules=cuda if the kernel is not Triton's." },
+	[TMA_RULE_RANK] = { "tma.rank", LEVEL_REFUSE },
+	[TMA_RULE_SHAPE] = { "tma.shape", LEVEL_REFUSE },
+	[TMA_RULE_STRIDE] = { "tma.stride", LEVEL_REFUSE },
+	[TMA_RULE_BASE] = { "tma.base", LEVEL_REFUSE },
+	[TMA_RULE_BLOCK] = { "tma.block", LEVEL_REFUSE },
+	[TMA_RULE_ESTRIDE] = { "tma.estride", LEVEL_REFUSE },
+	[TMA_RULE_INTERLEAVE] = { "tma.interleave", LEVEL_REFUSE },
+	[TMA_RULE_SWIZZLE] = { "tma.swizzle", LEVEL_REFUSE },
+	[TMA_RULE_OOB] = { "tma.oob", LEVEL_REFUSE },
+	[TMA_RULE_OVERLAP] = { "tma.overlap", LEVEL_WARN },
+	[TMA_RULE_SHARED] = { "tma.shared", LEVEL_WARN },
+	[TMA_RULE_INDEX] = { "tma.index", LEVEL_WARN },
+	[TMA_RULE_UNUSED] = { "tma.unused", LEVEL_WARN },
 	{ 0 },
 };
-/* clang-format on */
 
 /* Outer dimensions may come in any order, as in a permuted view. One of size 1 takes no step. */
 static void check_overlap(const struct tma_descriptor *d, struct findings *out)
