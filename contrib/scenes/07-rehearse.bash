@@ -22,6 +22,7 @@ touch checkpoints/last.pt
 
 scene "A rehearsal runs the real script and program, as rank 0, up to the first use of a GPU"
 if trainrig rehearse --wrap=true >/dev/null; then
+	echo "This machine's PyTorch may be for the CPU alone, which each rehearsal then points out."
 	show cat job.sh
 	show_refused trainrig rehearse job.sh --batch_size 32
 	show_refused sbatch --train-rehearse job.sh --batch-size 24

@@ -245,7 +245,7 @@ static void cancel(const struct watcher_config *config, struct text *lines)
 	const char *const argv[] = { SLURM_BINDIR "/scancel", config->cancel_id, NULL };
 	struct error error;
 
-	text_printf(lines, "trainrig: cancelling %s, since the stall's limit says cancel\n",
+	text_printf(lines, "trainrig: cancelling %s, as --train-stall or the site's policy asks\n",
 		    config->cancel_id);
 	say(lines);
 	text_free(lines);

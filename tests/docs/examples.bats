@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 # The examples of the README and the user's pages, on real Slurm and real PyTorch.
-# shellcheck disable=SC2154  # common.bash sets top
+# shellcheck disable=SC2016,SC2154  # the backquotes are Markdown, and common.bash sets top
 bats_require_minimum_version 1.5.0
 load ../common
 

@@ -109,12 +109,12 @@ void mistakes_in_header(struct script_state *state)
 static void check_continuation(const struct command_context *context, enum command_kind kind)
 {
 	const struct shell_command *command = context->command;
-	struct suspects *suspects = &context->state->suspects;
+	struct candidates *candidates = &context->state->candidates;
 	const struct span key = argument_of(command->words[0]).key;
 	const bool is_override = key.at[key.length] && memchr(key.at, '.', key.length) &&
 				 !memchr(key.at, '/', key.length);
 	const bool follows_blank =
-		suspects->blank_line && (kind == COMMAND_OTHER || kind == COMMAND_PYTHON_SCRIPT);
+		candidates->blank_line && (kind == COMMAND_OTHER || kind == COMMAND_PYTHON_SCRIPT);
 
 	if (shell_known_span(key) &&
 	    (follows_blank ||
@@ -123,10 +123,10 @@ static void check_continuation(const struct command_context *context, enum comma
 			    "end the line before it with a backslash, with no blank or comment "
 			    "after that",
 			    "%s is run as a command of its own", QUOTE_SPAN(key));
-	suspects->blank_line = 0;
+	candidates->blank_line = 0;
 	if (kind != COMMAND_INERT && streq(command->words[command->count - 1], " ") &&
 	    has(context->state->text, "\\ \n"))
-		suspects->blank_line = command->line;
+		candidates->blank_line = command->line;
 }
 
 static void check_assignment(const struct command_context *context, enum command_kind kind)
@@ -170,10 +170,10 @@ static void note_trap(const struct command_context *context)
 {
 	const struct shell_command *command = context->command;
 	const char *asked = context->state->script->request.value[RESOURCE_SIGNAL];
-	struct suspects *suspects = &context->state->suspects;
+	struct candidates *candidates = &context->state->candidates;
 	struct span flags, signal, lead;
 
-	suspects->has_trap = true;
+	candidates->has_trap = true;
 	if (!asked || !command->in_main_shell ||
 	    !span_split(span_of(asked), ':', &flags, &signal) ||
 	    !memchr(flags.at, 'B', flags.length))
@@ -184,9 +184,9 @@ static void note_trap(const struct command_context *context)
 		const char *name = after_prefix(command->words[i], "SIG");
 
 		if (span_is(signal, name ? name : command->words[i]))
-			suspects->trap_line = *command->words[1] && !streq(command->words[1], "-")
-						      ? command->line
-						      : 0;
+			candidates->trap_line = *command->words[1] && !streq(command->words[1], "-")
+							? command->line
+							: 0;
 	}
 }
 
@@ -205,20 +205,20 @@ void mistakes_in_command(const struct command_context *context)
 		note_trap(context);
 	/* Any other command may last as long as the work does. */
 	if (!command->background && !name_among(span_of(name), NAMES("echo", "printf", "date")))
-		context->state->suspects.background_line = 0;
+		context->state->candidates.background_line = 0;
 }
 
 void mistakes_in_work(const struct command_context *context)
 {
 	const struct shell_command *command = context->command;
 	struct script_state *state = context->state;
-	struct suspects *suspects = &state->suspects;
+	struct candidates *candidates = &state->candidates;
 
 	if (!command->certain || state->levels)
 		return;
 	if (command->background)
-		suspects->background_line = command->line;
-	suspects->foreground_line = command->background ? 0 : command->line;
+		candidates->background_line = command->line;
+	candidates->foreground_line = command->background ? 0 : command->line;
 }
 
 /* The seconds of a limit such as 00:00:30 or 0:30, if it is below a minute. Else 0. */
@@ -273,17 +273,17 @@ static void check_time_limit(struct script_state *state)
 
 void mistakes_at_end(struct script_state *state)
 {
-	const struct suspects *suspects = &state->suspects;
+	const struct candidates *candidates = &state->candidates;
 
 	check_time_limit(state);
-	if (suspects->background_line && !suspects->has_trap && !state->script->is_command)
-		walk_note(state, ISSUE_NO_WAIT, suspects->background_line, "add wait after it",
+	if (candidates->background_line && !candidates->has_trap && !state->script->is_command)
+		walk_note(state, ISSUE_NO_WAIT, candidates->background_line, "add wait after it",
 			  "the script ends while this runs in the background, and the job ends "
 			  "with it");
 	/* Only the last piece of work is sure to be a long one. */
-	if (suspects->trap_line && suspects->foreground_line > suspects->trap_line &&
+	if (candidates->trap_line && candidates->foreground_line > candidates->trap_line &&
 	    !state->has_background_steps)
-		walk_note(state, ISSUE_LATE_TRAP, suspects->foreground_line,
+		walk_note(state, ISSUE_LATE_TRAP, candidates->foreground_line,
 			  "end it with &, and add wait after it",
 			  "the trap for the job's --signal can't run until this command has ended");
 }

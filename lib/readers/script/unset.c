@@ -82,7 +82,7 @@ static const char *meant_own_variable(struct script_state *state, const char *na
 	struct span rest = state->text, line, assigned, value;
 
 	if (strlen(name) < 5 || strpbrk(name, "0123456789") || rest.length > SEARCHED_TEXT_MAX ||
-	    state->suspects.name_searches++ >= SEARCHES_MAX)
+	    state->candidates.name_searches++ >= SEARCHES_MAX)
 		return NULL;
 	while (span_next(&rest, '\n', &line)) {
 		const char *other;
@@ -110,40 +110,41 @@ static bool is_surely_unset(const struct command_context *context, const char *n
 
 void unset_note_use(const struct command_context *context, const char *name)
 {
-	struct suspects *suspects = &context->state->suspects;
+	struct candidates *candidates = &context->state->candidates;
 	const bool is_slurms = after_prefix(name, "SLURM_");
 	struct arena *arena = walk_arena(context);
 	const char *meant;
 
 	if (!shell_is_certain(context->shell) || shell_has_forgotten(context->shell) ||
-	    context->state->guesses || suspects->variable_line)
+	    context->state->guesses || candidates->variable_line)
 		return;
 	meant = is_slurms ? meant_slurm_variable(name) : meant_own_variable(context->state, name);
-	suspects->ends_shell =
+	candidates->ends_shell =
 		!is_slurms && shell_rejects_unset(context->shell) && is_surely_unset(context, name);
-	if (!meant && !suspects->ends_shell)
+	if (!meant && !candidates->ends_shell)
 		return;
-	suspects->variable_line = shell_line(context->shell);
-	suspects->hint =
+	candidates->variable_line = shell_line(context->shell);
+	candidates->hint =
 		meant ? arena_printf(arena, "try $%s", meant) : "set it, or give it a default";
-	suspects->message =
-		arena_printf(arena, "%s %s, so %s", is_slurms ? "Slurm sets no" : "nothing sets",
-			     name, suspects->ends_shell ? "set -u ends the script" : "it is empty");
+	candidates->message = arena_printf(
+		arena, "%s %s, so %s", is_slurms ? "Slurm sets no" : "nothing sets", name,
+		candidates->ends_shell ? "set -u ends the script" : "it is empty");
 }
 
 /* A name that is only printed, or is tested, does no harm. */
 void unset_report(const struct command_context *context)
 {
 	const struct shell_command *command = context->command;
-	struct suspects *suspects = &context->state->suspects;
-	const unsigned line = suspects->variable_line;
+	struct candidates *candidates = &context->state->candidates;
+	const unsigned line = candidates->variable_line;
 
-	suspects->variable_line = 0;
-	if (!line || (command->line == line && command->count && !suspects->ends_shell &&
+	candidates->variable_line = 0;
+	if (!line || (command->line == line && command->count && !candidates->ends_shell &&
 		      name_among(span_of(command->words[0]), NAMES("echo", "printf", "[", "test"))))
 		return;
 	if (walk_has_room(context->state, line))
-		walk_note(context->state, ISSUE_MISSPELT, line, suspects->hint, suspects->message);
+		walk_note(context->state, ISSUE_MISSPELT, line, candidates->hint,
+			  candidates->message);
 }
 
 /* The highest index of an --array such as 0-15%4 or 1,3,5, or 0. */

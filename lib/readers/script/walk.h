@@ -22,7 +22,7 @@
 enum pool { POOL_NONE, POOL_OF_THIS_JOB, POOL_OF_OTHERS };
 
 /* What has been seen, and may turn out to be a mistake. A line is 0 for none. */
-struct suspects {
+struct candidates {
 	const char *message, *hint; /* about a variable that nothing sets */
 	unsigned variable_line, name_searches;
 	bool ends_shell;	  /* by set -u */
@@ -70,7 +70,7 @@ struct script_state {
 	unsigned path_line; /* at which PATH had last been assigned by then */
 	unsigned workers;   /* commands that may use the job's GPUs */
 	unsigned trainers;
-	struct suspects suspects;
+	struct candidates candidates;
 
 	/* The reader's own bookkeeping. */
 	struct shell_file files[FILES_MAX]; /* scripts; the job's own is the first */
