@@ -46,7 +46,8 @@ dist-hook:
 	cd $(srcdir) && find cli contrib docs etc lib plugin tests .ci .clang-format .clang-tidy .shellcheckrc ruff.toml \
 		\( -name .deps -o -name .libs -o -name __pycache__ \) -prune -o -type f \
 		! -name .dirstamp ! -name '*.o' ! -name '*.l[ao]' ! -name '*.trs' ! -name '*~' \
-		! -path 'tests/*/test_*.log' ! -path cli/trainrig ! -name '*.inc' -print | while read -r file; do \
+		! -path 'tests/*/test_*.log' ! -path cli/trainrig ! -path lib/rehearsal/stand-in \
+		! -name '*.inc' -print | while read -r file; do \
 		test -e "$$file.c" || test -e "$$file.in" || test -e "$(abs_builddir)/$(distdir)/$$file" || \
 		cp -p --parents "$$file" "$(abs_builddir)/$(distdir)" || exit; done
 
