@@ -40,6 +40,8 @@ ends_well() { expect_status 0 && [[ $output == "trainrig: reached the end of the
 	would_fail "job.sh:4: train.py:4: "
 	answer 'python trian.py'
 	would_fail "job.sh:4: python can't open $WORK/trian.py"
+	answer 'python -m absent.train'
+	would_fail "job.sh:4: python -m: "
 	answer 'torchrun train.py'
 	would_fail "job.sh:4: torchrun: command not found"
 	answer './train.py'
@@ -71,6 +73,35 @@ ends_well() { expect_status 0 && [[ $output == "trainrig: reached the end of the
 	unsure "job.sh:5: the script exited with status 3 after: no licence"
 	run user trainrig rehearse --strict job.sh
 	expect_status 1
+}
+
+@test "what a program finds only on a node proves nothing, and the same in its own directory does" {
+	ln -s /only-on-nodes linked
+	mkdir plain
+	while IFS='|' read -r code doubtful proven; do
+		echo "import glob, os, pathlib, resource, shutil, subprocess, sys; $code" >probe.py
+		answer "python probe.py $doubtful"
+		unsure "probe.py:1: "
+		[ -n "$proven" ] || continue
+		answer "python probe.py $proven"
+		would_fail "job.sh:4: probe.py:1: "
+	done <<-'END'
+		open(sys.argv[1][1:] + "/rows")|:linked|:plain
+		assert os.path.isdir(sys.argv[1][1:] + "/rows")|:linked|:plain
+		assert pathlib.Path(sys.argv[1][1:], "rows").exists()|:/only-on-nodes|:plain
+		assert glob.glob(sys.argv[1][1:] + "/*")|:/only-on-nodes|:plain
+		sys.path.append(sys.argv[1][1:]); import absent|:/only-on-nodes|:absent
+		os.chdir(sys.argv[1][1:]); import absent|:/tmp|:plain
+		assert os.getenv(sys.argv[1])|SLURM_TMPDIR|RUN_NAME
+		assert os.system(sys.argv[1]) == 0|site-tool|'python -c 1; false'
+		subprocess.run(["site-tool"])||
+		assert shutil.disk_usage("/tmp").free < 0||
+		assert resource.getrlimit(resource.RLIMIT_MEMLOCK)[0] == 7||
+	END
+	answer 'PATH=/only-on-nodes/bin:$PATH' 'torchrun train.py'
+	unsure "/only-on-nodes/bin is not here"
+	answer 'PATH=$PWD/absent/bin:$PATH' 'torchrun train.py'
+	would_fail "job.sh:5: torchrun: command not found"
 }
 
 @test "a guess that can't have caused the death leaves it proven" {

@@ -82,6 +82,17 @@ __trainrig_test() {
 	[[ $__path != /* || -e $__path ]] || __trainrig_guess shell "$__path is not here" "$__path"
 }
 
+# A directory that the script has put on PATH, and that is absent here, may be on a node.
+__trainrig_search() {
+	local __rest=${PATH-}: __entry
+	while [[ -n $__rest ]]; do
+		__entry=${__rest%%:*} __rest=${__rest#*:}
+		[[ $__entry != /* || :$__trainrig_path: == *:"$__entry":* || -e $__entry ]] ||
+			__trainrig_guess files "$__entry is not here" "$__entry"
+	done
+	__trainrig_path=${PATH-}
+}
+
 # __trainrig_ended STATUSES: judges the command before this one.
 __trainrig_ended() {
 	local command=$__trainrig_command status=${1//141/0}
@@ -138,6 +149,7 @@ __trainrig_step() {
 		__trainrig_directory=${PWD-}
 		__trainrig_guess files "the script works in ${PWD-}" "${PWD-}"
 	fi
+	[[ ${PATH-} == "$__trainrig_path" ]] || __trainrig_search
 	if ((BASH_SUBSHELL > __trainrig_substitutes)); then
 		__trainrig_is_faithful "$__command" || __trainrig_guess shell "'${__command%% *}' may print something else on a node"
 	else
@@ -167,6 +179,7 @@ if [[ $0 != */slurm_script && -r ${TRAINRIG_REHEARSAL_BASH_ENV-} ]]; then
 fi
 if ! __trainrig_is_library "$0" || [[ -n ${BASH_EXECUTION_STRING-} ]]; then
 	__trainrig_command='' __trainrig_entered='' __trainrig_depth=0 __trainrig_substitutes=1000 __trainrig_directory=''
+	__trainrig_path=${PATH-}
 	set -T
 	trap '{ __trainrig_step "${PIPESTATUS[*]-}" "${BASH_SOURCE[0]-}" "$LINENO" "$_"; } 2>/dev/null' DEBUG
 fi

@@ -24,7 +24,17 @@ PARENT = "TRAINRIG_REHEARSAL_PYTHON"
 LAUNCH_VARIABLES = ("PATH", "PET_", "ACCELERATE_", "HF_", "NPROC_PER_NODE", "NNODES", "FORCE_TORCH")
 
 # Through these, a program asks about the machine as if it had asked itself.
-GO_BETWEENS = ("/pathlib", "/shutil.py", "/socket.py", "/context.py", "/platform.py", "/psutil/")
+GO_BETWEENS = (
+    *("/os.py", "<frozen os>", "genericpath", "posixpath", "_collections_abc", "/pathlib"),
+    *("/glob.py", "/shutil.py", "/socket.py", "/subprocess.py", "/context.py", "/platform.py"),
+    "/psutil/",
+)
+
+# These answer as they would on a node, or they record a guess themselves.
+FAITHFUL_PROGRAMS = ("git", "hostname", "nvidia-smi", "python", "scontrol", "srun", "torchrun")
+
+# Slurm's plugins and a site's prolog set variables with these words in their names.
+NODE_VARIABLES = ("SLURM", "TMPDIR", "SCRATCH", "JOB")
 
 main_thread = _thread.get_ident()
 
@@ -36,7 +46,9 @@ def class_names(error: BaseException) -> str:
 def record_exception(error: BaseException) -> None:
     import opcode
 
-    lines, innermost, trace = [], None, error.__traceback__
+    innermost, trace = None, error.__traceback__
+    # A traceback starts where the error was caught, which under Hydra is in no file of the job's.
+    lines = events.stack(trace.tb_frame.f_back) if trace else []
     while trace:
         lines.append((trace.tb_frame.f_code.co_filename, trace.tb_lineno))
         innermost, trace = trace, trace.tb_next
@@ -51,8 +63,17 @@ def record_exception(error: BaseException) -> None:
         causes.append(cause)
         cause = cause.__cause__ or cause.__context__
     text, path = f"{type(error).__name__}: {error}".rstrip(": "), None
+    types = class_names(error)
+    is_command = bool(lines) and lines[-1][0].endswith("/subprocess.py")
     if isinstance(error, OSError) and isinstance(error.filename, (str, os.PathLike)):
-        path = os.path.abspath(error.filename)
+        path = None if is_command else os.path.realpath(error.filename)
+    # For python -m, runpy has an error class of its own.
+    if type(error).__module__ == "runpy" and "No module named" in text:
+        text, types = f"python -m: {error}", "ModuleNotFoundError"
+    if "ModuleNotFoundError" in types:
+        for entry in sys.path:
+            if not str(entry).endswith(".zip") and not os.access(entry or ".", os.F_OK):
+                doubt_path(entry)
     if isinstance(error, SyntaxError) and error.filename:
         lines.append((error.filename, error.lineno or 0))
         text = f"{type(error).__name__}: {error.msg}"
@@ -63,7 +84,7 @@ def record_exception(error: BaseException) -> None:
         "exception",
         text,
         path=path,
-        types=class_names(error),
+        types=types,
         causes=" ".join(map(class_names, causes)),
         is_raised=opcode.opname[operation] in ("RAISE_VARARGS", "RERAISE"),
         in_system=sys.prefix == "/usr" and "APPTAINER_NAME" not in os.environ,
@@ -99,50 +120,92 @@ def is_asked_by_job() -> bool:
     frame: Any = sys._getframe(1)
     while frame:
         file = frame.f_code.co_filename
-        if not (
-            file.startswith((events.KIT, "<frozen os", "<frozen genericpath", "<frozen posixpath"))
-            or file.endswith(("/os.py", "/genericpath.py"))
-            or any(part in file for part in GO_BETWEENS)
-        ):
-            return not events.is_library(file)
+        if not events.is_library(file):
+            return True
+        if not file.startswith(events.KIT) and not any(part in file for part in GO_BETWEENS):
+            return False
         frame = frame.f_back
     return False
 
 
-def watch_machine(name: str) -> None:
-    real = getattr(os, name, None)
+class Watched:
+    """Unlike a function, this doesn't become a method of a class that keeps it."""
 
-    class Watched:
-        """Unlike a function, this doesn't become a method of a class that keeps it."""
+    def __init__(self, module: ModuleType, name: str) -> None:
+        self.real, self.__name__ = getattr(module, name), name
+        self.title = f"{module.__name__}.{name}()"
+        setattr(module, name, self)
+        for functions in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
+            if self.real in functions:
+                functions.add(self)
 
-        __name__ = name
+    def __call__(self, *args: Any, **keywords: Any) -> Any:
+        if is_asked_by_job():
+            events.guess("machine", f"the program asks this machine's {self.title}")
+        return self.real(*args, **keywords)
 
-        def __call__(self, *args: Any, **keywords: Any) -> Any:
+
+class WatchedStat(Watched):
+    """All the tests for a file in os.path and pathlib end here."""
+
+    def __call__(self, *args: Any, **keywords: Any) -> Any:
+        try:
+            return self.real(*args, **keywords)
+        except OSError as error:
             if is_asked_by_job():
-                events.guess("machine", f"the program asks this machine's os.{name}()")
-            return real(*args, **keywords)  # type: ignore[misc]
-
-    if real:
-        setattr(os, name, Watched())
+                doubt_path(error.filename)
+            raise
 
 
-def watch_paths() -> None:
-    def watched(real: Callable[[Any], bool]) -> Callable[[Any], bool]:
-        def test(path: Any) -> bool:
-            found = real(path)
-            if not found and isinstance(path, (str, os.PathLike)) and is_asked_by_job():
-                doubt_path(os.fspath(path))
-            return found
+def watch_machine() -> None:
+    for name in (
+        "cpu_count",
+        "process_cpu_count",
+        "sched_getaffinity",
+        "statvfs",
+        "sysconf",
+        "uname",
+    ):
+        if hasattr(os, name):
+            Watched(os, name)
+    WatchedStat(os, "stat")
+    real_get = os._Environ.__getitem__
 
-        return test
+    def get(variables: Any, name: Any) -> Any:
+        try:
+            return real_get(variables, name)
+        except KeyError:
+            text = os.fsdecode(name)
+            is_nodes = any(word in text for word in NODE_VARIABLES) and "ARRAY" not in text
+            if is_nodes and is_asked_by_job():
+                events.guess("files", f"${text} is unset here")
+            raise
 
-    for name in ("exists", "isdir", "isfile"):
-        setattr(os.path, name, watched(getattr(os.path, name)))
+    os._Environ.__getitem__ = get  # type: ignore[method-assign]
 
 
 def doubt_path(path: object) -> None:
-    if isinstance(path, str) and path.startswith("/"):
-        events.guess("files", f"a node may have other files at {path}", path)
+    """The judge drops the doubt if PATH is shared. A link can lead out of a shared directory."""
+    if not isinstance(path, (str, os.PathLike)):
+        return
+    try:
+        real, directory = os.fsdecode(os.path.realpath(path)), os.getcwd()
+    except (OSError, ValueError):
+        return
+    if not f"{real}/".startswith(directory + "/"):
+        events.guess("files", f"a node may have other files at {real}", real)
+
+
+def doubt_command(command: object) -> None:
+    words = command if isinstance(command, (list, tuple)) else [command]
+    words = [os.fsdecode(word) for word in words]
+    program = os.path.basename(
+        (words[-1] if words[:2] == ["/bin/sh", "-c"] else words[0]).split(" ")[0]
+    )
+    if program in ("ninja", "make", "cmake"):
+        events.guess("machine", "the program builds code for this machine")
+    elif not program.startswith(FAITHFUL_PROGRAMS) and is_asked_by_job():
+        events.guess("files", f"the program runs {program}, which may differ on a node")
 
 
 def want_network(host: object) -> None:
@@ -173,17 +236,16 @@ def audit(event: str, args: tuple[Any, ...]) -> None:
     elif event == "socket.gethostname":
         if events.job["has_real_names"] == "no" and is_asked_by_job():
             events.guess("peers", "the node's name is made up")
-    elif event in ("open", "os.listdir", "os.scandir", "glob.glob"):
-        if isinstance(args[0], str) and args[0].startswith("/") and is_asked_by_job():
-            if args[0].startswith(("/proc/", "/sys/")):
+    elif event in ("open", "os.listdir", "os.scandir", "os.chdir", "glob.glob"):
+        if isinstance(args[0], str) and args[0].startswith(("/proc/", "/sys/")):
+            if is_asked_by_job():
                 events.guess("machine", f"the program reads {args[0]}")
-            elif event != "open":
-                doubt_path(args[0])
+        elif event != "open" and is_asked_by_job():
+            doubt_path(args[0])
     elif event == "ctypes.dlopen" and "nvidia-ml" in str(args[0]):
         events.guess("machine", "there is no NVML to ask")
-    elif event == "subprocess.Popen":
-        if os.path.basename(str(args[0])) in ("ninja", "make", "cmake"):
-            events.guess("machine", "the program builds code for this machine")
+    elif event in ("subprocess.Popen", "os.system"):
+        doubt_command(args[event != "os.system"])
 
 
 def stop_at(function: str) -> Callable[[ModuleType], None]:
@@ -198,11 +260,12 @@ class Patcher:
     """Changes each of these modules just after its import."""
 
     def __init__(self) -> None:
-        self.patches: dict[str, Callable[[ModuleType], None]] = {
+        self.patches: dict[str, Callable[[ModuleType], object]] = {
             "torch": rehearse_torch.patch_torch,
             "torch.distributed.launcher.api": rehearse_torch.patch_launcher,
             "jax._src.distributed": stop_at("initialize"),
             "ray": stop_at("init"),
+            "resource": lambda module: Watched(module, "getrlimit"),
             "mpi4py": lambda module: events.guess("peers", "MPI has one rank here"),
         }
 
@@ -271,7 +334,7 @@ def check_arguments(words: list[str]) -> None:
         if not word.endswith(".py") and "/bin/" not in word:
             doubt_path(word.rpartition("=")[2])
     if rest and not rest[0].startswith("-") and not os.path.exists(rest[0]):
-        path = os.path.abspath(rest[0])
+        path = os.path.realpath(rest[0])
         events.die("program", f"python can't open {path}: there is no such file", path=path)
 
 
@@ -285,9 +348,7 @@ def start() -> None:
         time.sleep(10**6)
     os.environ[PARENT] = os.environ.get("LOCAL_RANK", "0")
     check_arguments(words)
-    for name in ("cpu_count", "process_cpu_count", "sched_getaffinity", "sysconf", "uname"):
-        watch_machine(name)
-    watch_paths()
+    watch_machine()
     watch_exit()
     sys.meta_path.insert(0, Patcher())
     sys.addaudithook(audit)
