@@ -110,6 +110,23 @@ ends_well() { expect_status 0 && [[ $output == "trainrig: reached the end of the
 	would_fail "job.sh:8: "
 	answer 'cp /only-on-nodes/rows .' 'python train.py --sise 4'
 	would_fail "job.sh:5: "
+	answer 'site-tool --pause' 'srun python train.py --sise 4' 'site-tool --resume'
+	would_fail "job.sh:5: train.py: unrecognized"
+}
+
+@test "tyro's complaint is taken from its box" {
+	mkdir tyro
+	cat >tyro/__init__.py <<-'END'
+		import sys
+		def cli(title, line):
+		    print(f"╭─ \x1b[1m{title}\x1b[0m ──╮\n│ {line}   │\n╰──╯", file=sys.stderr)
+		    sys.exit(2)
+	END
+	echo 'import os, sys, tyro; os.cpu_count(); tyro.cli(*sys.argv[1:])' >train.py
+	answer 'python train.py "Unrecognized options" "Unrecognized options: --sise"'
+	would_fail "job.sh:4: train.py: Unrecognized options: --sise ["
+	answer 'python train.py "Value error" "too few workers"'
+	unsure "train.py: Value error: too few workers (no proof: "
 }
 
 @test "a failed source, cd or module, and a missing command, are warned of" {

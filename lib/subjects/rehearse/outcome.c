@@ -107,7 +107,8 @@ static struct kind kind_of(const struct rehearsal *rehearsal, const struct event
 						      "not allowed with",
 						      "invalid int value",
 						      "invalid float value",
-						      "tyro refused",
+						      "unrecognized options",
+						      "required options",
 						      NULL };
 
 	switch (death->death) {
@@ -143,7 +144,10 @@ static void doubt_by_guesses(const struct rehearsal *rehearsal, const struct eve
 	}
 }
 
-/* The last one, but for a command that was not found and that the script only went past. */
+/*
+ * The last one. A missing command that is no launcher counts only if it ended the script, and no
+ * step had died before.
+ */
 static const struct event *find_death(const struct rehearsal *rehearsal, const struct event *end)
 {
 	const struct event *found = NULL;
@@ -151,7 +155,8 @@ static const struct event *find_death(const struct rehearsal *rehearsal, const s
 	for (const struct event *event = rehearsal->events; event; event = event->next)
 		if (event->kind == EVENT_DEATH &&
 		    (event->death != DEATH_PROGRAM || is_launch(rehearsal, event->path) ||
-		     (end->number && event->script_line == end->script_line)))
+		     (end->number && event->script_line == end->script_line &&
+		      !(found && found->in_step))))
 			found = event;
 	return found;
 }

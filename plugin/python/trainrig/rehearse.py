@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from typing import Any, NoReturn
 
 PARENT = "TRAINRIG_REHEARSAL_PYTHON"
+ERRORS_KEPT = 1 << 16
 
 # The variables that bear on how trainrig's own rules read a launcher's command line.
 LAUNCH_VARIABLES = ("PATH", "PET_", "ACCELERATE_", "HF_", "NPROC_PER_NODE", "NNODES", "FORCE_TORCH")
@@ -30,6 +31,9 @@ GO_BETWEENS = (
     "/psutil/",
 )
 
+# These functions of os answer otherwise on a node.
+QUESTIONS = ("cpu_count", "process_cpu_count", "sched_getaffinity", "statvfs", "sysconf", "uname")
+
 # These answer as they would on a node, or they record a guess themselves.
 FAITHFUL_PROGRAMS = ("git", "hostname", "nvidia-smi", "python", "scontrol", "srun", "torchrun")
 
@@ -37,6 +41,7 @@ FAITHFUL_PROGRAMS = ("git", "hostname", "nvidia-smi", "python", "scontrol", "sru
 NODE_VARIABLES = ("SLURM", "TMPDIR", "SCRATCH", "JOB")
 
 main_thread = _thread.get_ident()
+last_errors = ""
 
 
 def class_names(error: BaseException) -> str:
@@ -92,6 +97,29 @@ def record_exception(error: BaseException) -> None:
     )
 
 
+def keep_errors(tyro: ModuleType) -> None:
+    """tyro prints its complaint in a box, and keeps it nowhere else."""
+    real_write = sys.stderr.write
+
+    def write(text: str) -> int:
+        global last_errors
+        last_errors = (last_errors + text)[-ERRORS_KEPT:]
+        return real_write(text)
+
+    sys.stderr.write = write  # type: ignore[method-assign]
+
+
+def read_box(text: str) -> str:
+    """The title and the first line of the last box in TEXT."""
+    import re
+
+    box = re.sub(r"\x1b\[[0-9;]*m", "", text).rpartition("╭")
+    lines = [line.strip("─│╮ ") for line in box[2].splitlines()]
+    if not box[1] or len(lines) < 2:
+        return "tyro refused the arguments"
+    return lines[1] if lines[1].startswith(lines[0]) else f"{lines[0]}: {lines[1]}"
+
+
 def watch_exit() -> None:
     """argparse, tyro, Hydra and click print an error themselves, and then call sys.exit()."""
     real_exit = sys.exit
@@ -107,7 +135,7 @@ def watch_exit() -> None:
         elif frame and "argparse" in frame.f_code.co_filename:
             events.die("usage", f"{program}: {frame.f_locals['message']}")
         elif "/tyro/" in caller.f_code.co_filename:
-            events.die("usage", f"{program}: tyro refused the arguments")
+            events.die("usage", f"{program}: {read_box(last_errors)}")
         elif isinstance(error, Exception):
             record_exception(error)
         real_exit(code)
@@ -158,14 +186,7 @@ class WatchedStat(Watched):
 
 
 def watch_machine() -> None:
-    for name in (
-        "cpu_count",
-        "process_cpu_count",
-        "sched_getaffinity",
-        "statvfs",
-        "sysconf",
-        "uname",
-    ):
+    for name in QUESTIONS:
         if hasattr(os, name):
             Watched(os, name)
     WatchedStat(os, "stat")
@@ -199,9 +220,8 @@ def doubt_path(path: object) -> None:
 def doubt_command(command: object) -> None:
     words = command if isinstance(command, (list, tuple)) else [command]
     words = [os.fsdecode(word) for word in words]
-    program = os.path.basename(
-        (words[-1] if words[:2] == ["/bin/sh", "-c"] else words[0]).split(" ")[0]
-    )
+    first = words[-1] if words[:2] == ["/bin/sh", "-c"] else words[0]
+    program = os.path.basename(first.split(" ")[0])
     if program in ("ninja", "make", "cmake"):
         events.guess("machine", "the program builds code for this machine")
     elif not program.startswith(FAITHFUL_PROGRAMS) and is_asked_by_job():
@@ -265,6 +285,7 @@ class Patcher:
             "torch.distributed.launcher.api": rehearse_torch.patch_launcher,
             "jax._src.distributed": stop_at("initialize"),
             "ray": stop_at("init"),
+            "tyro": keep_errors,
             "resource": lambda module: Watched(module, "getrlimit"),
             "mpi4py": lambda module: events.guess("peers", "MPI has one rank here"),
         }

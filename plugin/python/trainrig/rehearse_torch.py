@@ -186,8 +186,9 @@ def patch_groups(distributed: Any) -> None:
     replace("init_process_group", init_process_group)
     replace("_new_group_with_tag", new_group)
     replace("barrier", barrier)
+    # isinstance() would make the deprecated reduce_op warn.
     for name, value in list(vars(c10d).items()):
-        if name.startswith(COLLECTIVES) and inspect.isfunction(value):
+        if name.startswith(COLLECTIVES) and type(value) is type(barrier):
             replace(name, lambda *args, **keywords: events.reach("its first collective"))
     distributed._verify_params_across_processes = lambda *args: events.reach("its first collective")
 
