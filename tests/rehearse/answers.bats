@@ -110,6 +110,12 @@ ends_well() { expect_status 0 && [[ $output == "trainrig: reached the end of the
 	would_fail "job.sh:8: "
 	answer 'cp /only-on-nodes/rows .' 'python train.py --sise 4'
 	would_fail "job.sh:5: "
+	for name in is_port_in_use ask_server; do
+		printf '%s\n' 'import socket' "def $name(): socket.socket().connect_ex(('localhost', 29500))" \
+			"$name(); assert False" >probe.py
+		answer 'python probe.py'
+		if [ $name = ask_server ]; then unsure "connects to port 29500"; else would_fail "job.sh:4: "; fi
+	done
 	answer 'site-tool --pause' 'srun python train.py --sise 4' 'site-tool --resume'
 	would_fail "job.sh:5: train.py: unrecognized"
 }

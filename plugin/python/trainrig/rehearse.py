@@ -252,7 +252,9 @@ def audit(event: str, args: tuple[Any, ...]) -> None:
     elif event == "socket.connect" and isinstance(args[1], tuple):
         if not is_local(args[1][0]):
             want_network(args[1][0])
-        events.guess("peers", f"the program connects to port {args[1][1]}")
+        # accelerate's launcher only makes sure that the master's port is free.
+        if sys._getframe(1).f_code.co_name != "is_port_in_use":
+            events.guess("peers", f"the program connects to port {args[1][1]}")
     elif event == "socket.gethostname":
         if events.job["has_real_names"] == "no" and is_asked_by_job():
             events.guess("peers", "the node's name is made up")
