@@ -120,6 +120,14 @@ ends_well() { expect_status 0 && [[ $output == "trainrig: reached the end of the
 	would_fail "job.sh:5: train.py: unrecognized"
 }
 
+@test "Hydra's missing config is proven, though other errors of the system are not" {
+	printf '%s\n' 'import sys' 'raise type(sys.argv[1], (OSError,), {})("no experiment/exmaple")' >train.py
+	answer 'python train.py MissingConfigException'
+	would_fail "job.sh:4: train.py:2: MissingConfigException: no experiment/exmaple"
+	answer 'python train.py ConfigLoadError'
+	unsure "a node's system may answer otherwise"
+}
+
 @test "tyro's complaint is taken from its box" {
 	mkdir tyro
 	cat >tyro/__init__.py <<-'END'

@@ -77,6 +77,9 @@ static struct kind kind_of_exception(const struct rehearsal *rehearsal, const st
 		return (struct kind){ GUESS_PEERS, is_shared(rehearsal, death->path)
 							   ? NULL
 							   : "a node may have that file" };
+	/* Hydra derives this from OSError, though it speaks only of a config's name. */
+	if (has_word(types, "MissingConfigException"))
+		return (struct kind){ GUESS_FILES };
 	if (has_word(types, "OSError") || has_word(death->causes, "OSError") ||
 	    has_word(types, "MemoryError") || has_word(death->causes, "MemoryError"))
 		return (struct kind){ .doubt = "a node's system may answer otherwise" };
@@ -84,8 +87,7 @@ static struct kind kind_of_exception(const struct rehearsal *rehearsal, const st
 		return (struct kind){ GUESS_FILES };
 	if ((has_word(types, "HydraException") || has_word(types, "OmegaConfBaseException")) &&
 	    !mentions(death->text, not_of_keys))
-		return (struct kind){ has_word(types, "MissingConfigException") ? GUESS_FILES
-										: GUESS_SHELL };
+		return (struct kind){ GUESS_SHELL };
 	if (mentions(death->text, pretended))
 		return (struct kind){ .doubt = "it speaks of what a rehearsal only pretends" };
 	if (death->is_raised &&
