@@ -25,7 +25,7 @@ outcome() { jq -r .rehearsal.outcome "$1.json"; }
 		job=${job%.fixed} count=$((count + 1))
 		if [[ $job == */computed-layout ]]; then
 			[[ $(rules "$job") == layout.world ]]
-			[[ $(jq -r '.findings[].message' "$job.json") == *"job.sh:5: "*"try --tensor-model-parallel-size"* ]]
+			[[ $(jq -r '.findings[].message' "$job.json") == *"job.sh:5: "*"--tensor-model-parallel-size 4"* ]]
 		else
 			[[ "$(outcome "$job") $(cat "$job.status") $(rules "$job")" == "failed 1 "*rehearse.failed* ]]
 		fi

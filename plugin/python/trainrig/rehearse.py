@@ -129,9 +129,7 @@ def watch_exit() -> None:
         frame: Any = caller
         while frame and not (frame.f_code.co_name == "error" and "message" in frame.f_locals):
             frame = frame.f_back
-        program = (
-            os.path.basename(sys.argv[0].replace("/__main__.py", "")) if sys.argv else "python"
-        )
+        program = os.path.basename((sys.argv or ["python"])[0].replace("/__main__.py", ""))
         if code in (None, 0):
             pass
         elif frame and "argparse" in frame.f_code.co_filename:
