@@ -40,6 +40,8 @@ ends_well() { expect_status 0 && [[ $output == "trainrig: reached the end of the
 	would_fail "job.sh:4: train.py:4: "
 	answer 'python trian.py'
 	would_fail "job.sh:4: python can't open $WORK/trian.py"
+	answer 'python -m absent.train'
+	would_fail "job.sh:4: python -m: "
 	answer 'torchrun train.py'
 	would_fail "job.sh:4: torchrun: command not found"
 	answer './train.py'
@@ -73,12 +75,72 @@ ends_well() { expect_status 0 && [[ $output == "trainrig: reached the end of the
 	expect_status 1
 }
 
+@test "what a program finds only on a node proves nothing, and the same in its own directory does" {
+	ln -s /only-on-nodes linked
+	mkdir plain
+	while IFS='|' read -r code doubtful proven; do
+		echo "import glob, os, pathlib, resource, shutil, subprocess, sys; $code" >probe.py
+		answer "python probe.py $doubtful"
+		unsure "probe.py:1: "
+		[ -n "$proven" ] || continue
+		answer "python probe.py $proven"
+		would_fail "job.sh:4: probe.py:1: "
+	done <<-'END'
+		open(sys.argv[1][1:] + "/rows")|:linked|:plain
+		assert os.path.isdir(sys.argv[1][1:] + "/rows")|:linked|:plain
+		assert pathlib.Path(sys.argv[1][1:], "rows").exists()|:/only-on-nodes|:plain
+		assert glob.glob(sys.argv[1][1:] + "/*")|:/only-on-nodes|:plain
+		sys.path.append(sys.argv[1][1:]); import absent|:/only-on-nodes|:absent
+		os.chdir(sys.argv[1][1:]); import absent|:/tmp|:plain
+		assert os.getenv(sys.argv[1])|SLURM_TMPDIR|RUN_NAME
+		assert os.system(sys.argv[1]) == 0|site-tool|'python -c 1; false'
+		subprocess.run(["site-tool"])||
+		assert shutil.disk_usage("/tmp").free < 0||
+		assert resource.getrlimit(resource.RLIMIT_MEMLOCK)[0] == 7||
+	END
+	answer 'PATH=/only-on-nodes/bin:$PATH' 'torchrun train.py'
+	unsure "/only-on-nodes/bin is not here"
+	answer 'PATH=$PWD/absent/bin:$PATH' 'torchrun train.py'
+	would_fail "job.sh:5: torchrun: command not found"
+}
+
 @test "a guess that can't have caused the death leaves it proven" {
 	answer 'echo "on $LOCAL_SIZE"' 'size=${SIZE:-4}' "awk '{ print \$NF }' job.sh" '[ -f last.pt ] && size=8' \
 		'python train.py --sise $size'
 	would_fail "job.sh:8: "
 	answer 'cp /only-on-nodes/rows .' 'python train.py --sise 4'
 	would_fail "job.sh:5: "
+	for name in is_port_in_use ask_server; do
+		printf '%s\n' 'import socket' "def $name(): socket.socket().connect_ex(('localhost', 29500))" \
+			"$name(); assert False" >probe.py
+		answer 'python probe.py'
+		if [ $name = ask_server ]; then unsure "connects to port 29500"; else would_fail "job.sh:4: "; fi
+	done
+	answer 'site-tool --pause' 'srun python train.py --sise 4' 'site-tool --resume'
+	would_fail "job.sh:5: train.py: unrecognized"
+}
+
+@test "Hydra's missing config is proven, though other errors of the system are not" {
+	printf '%s\n' 'import sys' 'raise type(sys.argv[1], (OSError,), {})("no experiment/exmaple")' >train.py
+	answer 'python train.py MissingConfigException'
+	would_fail "job.sh:4: train.py:2: MissingConfigException: no experiment/exmaple"
+	answer 'python train.py ConfigLoadError'
+	unsure "a node's system may answer otherwise"
+}
+
+@test "tyro's complaint is taken from its box" {
+	mkdir tyro
+	cat >tyro/__init__.py <<-'END'
+		import sys
+		def cli(title, line):
+		    print(f"╭─ \x1b[1m{title}\x1b[0m ──╮\n│ {line}   │\n╰──╯", file=sys.stderr)
+		    sys.exit(2)
+	END
+	echo 'import os, sys, tyro; os.cpu_count(); tyro.cli(*sys.argv[1:])' >train.py
+	answer 'python train.py "Unrecognized options" "Unrecognized options: --sise"'
+	would_fail "job.sh:4: train.py: Unrecognized options: --sise ["
+	answer 'python train.py "Value error" "too few workers"'
+	unsure "train.py: Value error: too few workers (no proof: "
 }
 
 @test "a failed source, cd or module, and a missing command, are warned of" {

@@ -77,6 +77,9 @@ static struct kind kind_of_exception(const struct rehearsal *rehearsal, const st
 		return (struct kind){ GUESS_PEERS, is_shared(rehearsal, death->path)
 							   ? NULL
 							   : "a node may have that file" };
+	/* Hydra derives this from OSError, though it speaks only of a config's name. */
+	if (has_word(types, "MissingConfigException"))
+		return (struct kind){ GUESS_FILES };
 	if (has_word(types, "OSError") || has_word(death->causes, "OSError") ||
 	    has_word(types, "MemoryError") || has_word(death->causes, "MemoryError"))
 		return (struct kind){ .doubt = "a node's system may answer otherwise" };
@@ -84,8 +87,7 @@ static struct kind kind_of_exception(const struct rehearsal *rehearsal, const st
 		return (struct kind){ GUESS_FILES };
 	if ((has_word(types, "HydraException") || has_word(types, "OmegaConfBaseException")) &&
 	    !mentions(death->text, not_of_keys))
-		return (struct kind){ has_word(types, "MissingConfigException") ? GUESS_FILES
-										: GUESS_SHELL };
+		return (struct kind){ GUESS_SHELL };
 	if (mentions(death->text, pretended))
 		return (struct kind){ .doubt = "it speaks of what a rehearsal only pretends" };
 	if (death->is_raised &&
@@ -107,7 +109,8 @@ static struct kind kind_of(const struct rehearsal *rehearsal, const struct event
 						      "not allowed with",
 						      "invalid int value",
 						      "invalid float value",
-						      "tyro refused",
+						      "unrecognized options",
+						      "required options",
 						      NULL };
 
 	switch (death->death) {
@@ -143,7 +146,10 @@ static void doubt_by_guesses(const struct rehearsal *rehearsal, const struct eve
 	}
 }
 
-/* The last one, but for a command that was not found and that the script only went past. */
+/*
+ * The last one. A missing command that is no launcher counts only if it ended the script, and no
+ * step had died before.
+ */
 static const struct event *find_death(const struct rehearsal *rehearsal, const struct event *end)
 {
 	const struct event *found = NULL;
@@ -151,7 +157,8 @@ static const struct event *find_death(const struct rehearsal *rehearsal, const s
 	for (const struct event *event = rehearsal->events; event; event = event->next)
 		if (event->kind == EVENT_DEATH &&
 		    (event->death != DEATH_PROGRAM || is_launch(rehearsal, event->path) ||
-		     (end->number && event->script_line == end->script_line)))
+		     (end->number && event->script_line == end->script_line &&
+		      !(found && found->in_step))))
 			found = event;
 	return found;
 }
