@@ -181,7 +181,7 @@ static int sleep_if_needed(const struct job *job, int argc, char **argv)
 	const int64_t start = monotonic_us();
 
 	(void)job;
-	if (!(seconds >= 1) || (*unit && (unit[1] || !strchr("smhd", *unit))))
+	if (!unit || !(seconds >= 1) || (*unit && (unit[1] || !strchr("smhd", *unit))))
 		return run_real(argv);
 	seconds *= *unit == 'm' ? 60 : *unit == 'h' ? 3600 : *unit == 'd' ? 86400 : 1;
 	while ((double)(monotonic_us() - start) < seconds * 1e6) {

@@ -70,6 +70,7 @@ static const char *real_path(const struct node *parent, const char *name)
 
 		if ((size_t)(start - path) <= length)
 			return "";
+		/* NOLINTNEXTLINE(bugprone-not-null-terminated-result): it is built from its end. */
 		start = memcpy(start - length, name, length);
 		if (!parent)
 			return start;
