@@ -105,4 +105,4 @@ job_field() { slurm scontrol -o show job "$(cat job.id)" | head -n 1 | grep -oP 
 expect_no_drain() { [ -z "$(slurm sinfo -hR)" ] || fail_with "a node is out of service: $(slurm sinfo -R)"; }
 
 # with_daemons CMD...: runs a command among the mounts that the cluster's daemons and jobs see.
-with_daemons() { slurm nsenter --target "$(cat "$CLUSTER/run/holder.pid")" --mount --wdns="$PWD" "$@"; }
+with_daemons() { slurm nsenter --target "$(cat "$CLUSTER/run/holder.pid")" --mount --root env -C "$PWD" "$@"; }

@@ -140,7 +140,7 @@ TEST(more_nodes_or_ranks_than_there_are)
 	       "--num_processes 16");
 
 	silent(TWO_NODES, "srun torchrun --nnodes 1:4 --rdzv_backend c10d t.py");
-	silent(TWO_NODES, "for n in a b; do srun -N1 -w $n torchrun --nnodes=2 t.py & done");
+	silent(TWO_NODES, "for n in a b; do srun -N1 -w $n torchrun --nnodes=2 t.py & done; wait");
 	silent(TWO_NODES, "ssh -f other ./worker\ntorchrun --nnodes=2 t.py");
 	silent(TWO_NODES, "deepspeed --hostfile h --num_nodes 2 t.py");
 	silent("gpus-per-node=8", "srun torchrun --nnodes 4 --rdzv_backend c10d t.py");
