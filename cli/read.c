@@ -111,21 +111,14 @@ int read_script_main(int argc, char **argv)
 	char workdir[PATH_MAX];
 	struct script_job job = { .env = environ, .workdir = getcwd(workdir, sizeof(workdir)) };
 	struct script_facts reading = { 0 };
+	char **words;
 	int status;
 
 	if (argc < 3 || keyval_parse(span_of(argv[1]), ',', script_job_fields, 0, &job, NULL) < 0)
 		return cli_fail(SCRIPT_COMMAND " is for the plugin; use 'trainrig check SCRIPT'");
-	for (argv += 2; *argv && !streq(*argv, "--"); argv++) {
-		char *value = *argv;
-		const char *name = strsep(&value, "=");
-
-		if (resource_find(span_of(name)) < RESOURCE_COUNT)
-			request_set(&job.request, resource_find(span_of(name)), value, NULL);
-		else if (value)
-			env_set(&job.exports, name, "%s", value);
-	}
-	if (*argv)
-		read_words(&job, (const char *const *)argv + 1, &reading);
+	words = gather_read_call(argv + 2, &job.request, &job.exports);
+	if (words)
+		read_words(&job, (const char *const *)words, &reading);
 	status = answer(&reading);
 	request_free(&job.request);
 	env_changes_free(&job.exports);

@@ -18,6 +18,7 @@
 #include "rehearsal/sandbox.h"
 #include "rehearsal/stand_in.h"
 #include "slurm/directives.h"
+#include "submit/gather.h"
 
 #define SHARE PKGDATADIR "/rehearsal"
 #define DRIVER_NAME "libcuda.so.1"
@@ -237,17 +238,8 @@ static bool read_arguments(char **argv, struct batch *batch)
 	if (!argv[1] ||
 	    keyval_parse(span_of(argv[1]), ',', sandbox_call_fields, 0, &batch->call, NULL) < 0)
 		return false;
-	for (argv += 2; *argv && !streq(*argv, "--"); argv++) {
-		char *value = *argv;
-		const char *name = strsep(&value, "=");
-
-		if (resource_find(span_of(name)) < RESOURCE_COUNT)
-			request_set(&batch->request, resource_find(span_of(name)), value, NULL);
-		else if (value)
-			env_set(&batch->exports, name, "%s", value);
-	}
-	batch->words = argv + 1;
-	return *argv && (argv[1] || batch->request.value[RESOURCE_WRAP]);
+	batch->words = gather_read_call(argv + 2, &batch->request, &batch->exports);
+	return batch->words && (batch->words[0] || batch->request.value[RESOURCE_WRAP]);
 }
 
 int main(int argc, char **argv)

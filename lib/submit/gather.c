@@ -81,38 +81,65 @@ static const char *describe_job(const struct facts *facts, const struct policy *
 	return copy;
 }
 
+const char **gather_write_call(size_t spare, const struct request *request,
+			       const struct env_changes *exports, const char *prefix,
+			       const char *const *words, struct arena *arena)
+{
+	const char **argv, **next;
+	size_t count = 0;
+
+	while (words[count])
+		count++;
+	argv = arena_take(arena,
+			  (spare + RESOURCE_COUNT + exports->count + count + 2) * sizeof(*argv));
+	if (!argv)
+		return NULL;
+	next = argv + spare;
+	for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
+		if (request->value[resource])
+			*next++ = arena_printf(arena, "%s=%s", resource_table[resource].name,
+					       request->value[resource]);
+	for (size_t i = 0; i < exports->count; i++)
+		if (exports->items[i].value && after_prefix(exports->items[i].name, prefix))
+			*next++ = arena_printf(arena, "%s=%s", exports->items[i].name,
+					       exports->items[i].value);
+	*next++ = "--";
+	memcpy(next, words, count * sizeof(*next));
+	return argv;
+}
+
+char **gather_read_call(char **argv, struct request *request, struct env_changes *exports)
+{
+	for (; *argv && !streq(*argv, "--"); argv++) {
+		char *value = *argv;
+		const char *name = strsep(&value, "=");
+		const enum resource resource = resource_find(span_of(name));
+
+		if (resource < RESOURCE_COUNT)
+			request_set(request, resource, value, NULL);
+		else if (value)
+			env_set(exports, name, "%s", value);
+	}
+	return *argv ? argv + 1 : NULL;
+}
+
 /* NULL if memory ran out. */
 static const char **script_call(const char *helper, const struct policy *policy,
 				const struct script_source *source, const struct facts *facts,
 				struct arena *arena)
 {
-	const char **argv, **next;
 	struct verdict so_far;
-	size_t words = 0;
+	const char **argv;
 
 	evaluate(facts, policy, &so_far);
-	while (source->words[words])
-		words++;
-	next = argv =
-		arena_take(arena, (RESOURCE_COUNT + so_far.env.count + words + 5) * sizeof(*argv));
-	if (argv) {
-		*next++ = helper;
-		*next++ = SCRIPT_COMMAND;
-		*next++ = describe_job(facts, policy, source, arena);
-		for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
-			if (source->request->value[resource])
-				*next++ =
-					arena_printf(arena, "%s=%s", resource_table[resource].name,
-						     source->request->value[resource]);
-		for (size_t i = 0; i < so_far.env.count; i++)
-			if (so_far.env.items[i].value &&
-			    after_prefix(so_far.env.items[i].name, "TRAINRIG_"))
-				*next++ = arena_printf(arena, "%s=%s", so_far.env.items[i].name,
-						       so_far.env.items[i].value);
-		*next++ = "--";
-		memcpy(next, source->words, words * sizeof(*next));
-	}
+	argv = gather_write_call(3, source->request, &so_far.env, "TRAINRIG_", source->words,
+				 arena);
 	verdict_free(&so_far);
+	if (argv) {
+		argv[0] = helper;
+		argv[1] = SCRIPT_COMMAND;
+		argv[2] = describe_job(facts, policy, source, arena);
+	}
 	return argv;
 }
 

@@ -21,6 +21,19 @@
 #define SCRIPT_COMMAND "read-script"
 extern const struct field script_job_fields[];
 
+/*
+ * Spells "[NAME=VALUE]... -- WORD..." for that command or for the sandbox, after SPARE words that
+ * the caller fills. Of EXPORTS, it takes those whose names start with PREFIX. NULL if memory ran
+ * out.
+ */
+const char **gather_write_call(size_t spare, const struct request *request,
+			       const struct env_changes *exports, const char *prefix,
+			       const char *const *words, struct arena *arena);
+
+/* Reads the same back from ARGV, which it changes. Returns the WORDs, or NULL if there is no "--".
+ */
+char **gather_read_call(char **argv, struct request *request, struct env_changes *exports);
+
 /* Reads the job's --train-config files. A relative name is under its --chdir, if it has one. */
 void gather_configs(const char *helper, struct facts *facts);
 

@@ -111,32 +111,6 @@ static void run_sandbox(const struct sandbox_call *call, const char **argv, char
 	text_free(&fields);
 }
 
-/* NULL if memory ran out. */
-static const char **sandbox_words(const struct facts *facts, const struct env_changes *exports,
-				  const char *const *words, struct arena *arena)
-{
-	const char **argv, **next;
-	size_t count = 0;
-
-	while (words[count])
-		count++;
-	argv = arena_take(arena, (RESOURCE_COUNT + exports->count + count + 4) * sizeof(*argv));
-	if (!argv)
-		return NULL;
-	next = argv + 2;
-	for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
-		if (facts->request.value[resource])
-			*next++ = arena_printf(arena, "%s=%s", resource_table[resource].name,
-					       facts->request.value[resource]);
-	for (size_t i = 0; i < exports->count; i++)
-		if (exports->items[i].value)
-			*next++ = arena_printf(arena, "%s=%s", exports->items[i].name,
-					       exports->items[i].value);
-	*next++ = "--";
-	memcpy(next, words, count * sizeof(*next));
-	return argv;
-}
-
 /* Adds the commands in FROM to TO, with SCRIPT in place of --wrap in all their places. */
 static void move_commands(struct script_facts *from, const char *script, struct script_facts *to)
 {
@@ -262,7 +236,8 @@ void gather_rehearsal(const char *helper, const struct policy *policy,
 		.has_rendezvous = options_get(&facts->options, OPTION_RENDEZVOUS),
 		.is_verbose = wish->is_verbose,
 	};
-	argv = sandbox_words(facts, &so_far.env, wish->words, &rehearsal->arena);
+	argv = gather_write_call(2, &facts->request, &so_far.env, "", wish->words,
+				 &rehearsal->arena);
 	verdict_free(&so_far);
 	if (argv)
 		run_sandbox(&call, argv, facts->env, !wish->is_verbose && isatty(STDERR_FILENO),

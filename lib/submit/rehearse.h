@@ -14,7 +14,7 @@ struct rehearsal_wish {
 
 /*
  * Rehearses the job, with progress on stderr if that is a terminal. This fills `rehearsal` in FACTS
- * with at least one event, and adds what the launchers really got to its `reading`. So call it
+ * with at least one event, and adds what the launchers really got to its `script`. So call it
  * after gather_script(), whose HELPER it takes.
  */
 void gather_rehearsal(const char *helper, const struct policy *policy,
