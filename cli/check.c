@@ -136,12 +136,7 @@ static void show(const struct check *check, const char *script, const struct fac
 static void gather(const struct check *check, const char *script, struct facts *components,
 		   size_t count)
 {
-	for (struct facts *job = components; job < components + count; job++) {
-		job->user = policy_identify(&check->site, getuid());
-		job->env = environ;
-		job->workdir = check->workdir;
-		gather_configs("/proc/self/exe", job);
-	}
+	job_args_gather(&check->site, check->workdir, components, count);
 	check->words[0] = script;
 	if (!reads_script(check, components))
 		return;

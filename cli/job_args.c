@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/spelling.h"
@@ -11,6 +12,7 @@
 #include "readers/arguments.h"
 #include "slurm/directives.h"
 #include "slurm/sbatch.h"
+#include "submit/gather.h"
 
 enum { OTHER = REQUEST_OPTION_FIRST + RESOURCE_COUNT, PYXIS, IGNORE_PBS, FIRST_TRAIN };
 
@@ -296,4 +298,15 @@ size_t job_args_assemble(const struct facts *typed, const char *script,
 			take_typed(typed, &components[i]);
 	}
 	return count;
+}
+
+void job_args_gather(const struct policy *site, const char *workdir, struct facts *components,
+		     size_t count)
+{
+	for (struct facts *job = components; job < components + count; job++) {
+		job->user = policy_identify(site, getuid());
+		job->env = environ;
+		job->workdir = workdir;
+		gather_configs("/proc/self/exe", job);
+	}
 }

@@ -5,6 +5,7 @@
 #include <getopt.h>
 
 #include "model/facts.h"
+#include "policy/policy.h"
 
 /* getopt_long() returns these and above for resources and --train-* options. */
 #define REQUEST_OPTION_FIRST 0x100
@@ -42,3 +43,8 @@ void job_args_print_help(void);
  */
 size_t job_args_assemble(const struct facts *typed, const char *script,
 			 struct facts components[static REQUEST_COMPONENTS_MAX]);
+
+/* Makes the COMPONENTS this user's, submitted from WORKDIR, and reads their --train-config files.
+ */
+void job_args_gather(const struct policy *site, const char *workdir, struct facts *components,
+		     size_t count);

@@ -68,12 +68,7 @@ static int judge(const struct rehearse *rehearse, struct facts *components, size
 	struct verdict verdict;
 	bool fails;
 
-	for (struct facts *job = components; job < components + count; job++) {
-		job->user = policy_identify(&rehearse->site, getuid());
-		job->env = environ;
-		job->workdir = rehearse->workdir;
-		gather_configs("/proc/self/exe", job);
-	}
+	job_args_gather(&rehearse->site, rehearse->workdir, components, count);
 	gather_script("/proc/self/exe", &rehearse->site,
 		      &(struct script_source){ &components->request, rehearse->wish.words },
 		      components);
@@ -107,9 +102,9 @@ static int rehearse_job(const struct rehearse *rehearse)
 
 static int read_timeout(const char *value, uint64_t *out)
 {
-	struct error error = { "a time limit cannot be 0" };
+	struct error error;
 
-	if (parse_duration_ms(span_of(value), out, &error) == 0 && *out)
+	if (rehearse_parse_timeout(span_of(value), out, &error) == 0)
 		return 0;
 	return cli_fail("--timeout=%s: %s", QUOTE(value), error.text);
 }

@@ -20,7 +20,7 @@ static const struct option_row options[] = {
 	{ 0 },
 };
 
-static int parse_timeout(struct span value, void *member, struct error *error)
+int rehearse_parse_timeout(struct span value, void *member, struct error *error)
 {
 	if (parse_duration_ms(value, member, error) < 0)
 		return -1;
@@ -38,7 +38,8 @@ static const char *const permissions[] = { "allow", "deny", NULL };
 
 static const struct policy_key keys[] = {
 	{ { "rehearse", FIELD_CHOICE, AT(is_denied), .choices = permissions }, "allow" },
-	{ { "rehearse_timeout", FIELD_CUSTOM, AT(timeout_ms), .parse = parse_timeout }, "120s" },
+	{ { "rehearse_timeout", FIELD_CUSTOM, AT(timeout_ms), .parse = rehearse_parse_timeout },
+	  "120s" },
 	{ { "rehearse_memory", FIELD_CUSTOM, AT(memory), .parse = parse_memory }, "8G" },
 	{ .field.name = NULL },
 };

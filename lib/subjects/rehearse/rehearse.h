@@ -15,6 +15,9 @@ struct rehearse_settings {
 
 struct rehearse_settings rehearse_settings_of(const struct settings *settings);
 
+/* Reads a time limit into the uint64_t MEMBER, for the policy and for --timeout. */
+int rehearse_parse_timeout(struct span value, void *member, struct error *error);
+
 enum ending {
 	ENDING_REACHED,
 	ENDING_FAILED,	/* it died, and would on a node */
