@@ -18,11 +18,9 @@
 #include "subjects/diagnose/cause.h"
 #include "subjects/diagnose/diagnose.h"
 
-#define RECORD_FILE_MAX (1 << 20)
-
 static int is_record(const struct dirent *entry)
 {
-	return streq(strrchr(entry->d_name, '.'), DIAGNOSE_RECORD);
+	return failures_is_record(entry->d_name);
 }
 
 static size_t count_dumps(const char *prefix, struct failure_list *list)
@@ -111,7 +109,7 @@ static int move_records(const char *from, const char *to, struct arena *arena)
 		const char *path = arena_printf(arena, "%s/%s", directory, entries[i]->d_name);
 		struct text content = { 0 };
 
-		if (result == 0 && file_read(path, RECORD_FILE_MAX, &content, NULL) == 0)
+		if (result == 0 && file_read(path, FAILURES_RECORD_MAX, &content, NULL) == 0)
 			result = store(to, entries[i]->d_name, text_string(&content), arena);
 		if (result == 0)
 			unlink(path);

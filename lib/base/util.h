@@ -49,6 +49,12 @@ static inline uint64_t times(uint64_t a, uint64_t b)
 	return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
 }
 
+/* The largest part when TOTAL is spread evenly over PARTS; 0 if there are none. */
+static inline uint64_t largest_share(uint64_t total, uint64_t parts)
+{
+	return parts ? (total + parts - 1) / parts : 0;
+}
+
 /* FNV-1a. It tells texts apart, but is no defence against one that was made to collide. */
 static inline uint64_t hash_bytes(const char *bytes, size_t length)
 {

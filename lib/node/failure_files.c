@@ -15,8 +15,6 @@
 #include "node/failures.h"
 #include "subjects/diagnose/diagnose.h"
 
-#define RECORD_FILE_MAX (1 << 20)
-
 /* The clocks of nodes and file servers differ a little. A requeue takes longer than this. */
 #define CLOCK_SLACK_S 60
 
@@ -63,9 +61,9 @@ static DIR *open_own(int parent, const char *path)
 	return listing;
 }
 
-static bool is_record(const struct dirent *entry)
+bool failures_is_record(const char *name)
 {
-	return streq(strrchr(entry->d_name, '.'), DIAGNOSE_RECORD);
+	return streq(strrchr(name, '.'), DIAGNOSE_RECORD);
 }
 
 bool failure_list_is_recent(const struct failure_list *list, uint64_t seconds)
@@ -108,8 +106,9 @@ void failure_list_read(struct failure_list *list, const char *prefix)
 	while (listing && (entry = readdir(listing))) {
 		struct text content = { 0 };
 
-		if (is_record(entry) && file_read(path_of(prefix, entry->d_name).text,
-						  RECORD_FILE_MAX, &content, NULL) == 0)
+		if (failures_is_record(entry->d_name) &&
+		    file_read(path_of(prefix, entry->d_name).text, FAILURES_RECORD_MAX, &content,
+			      NULL) == 0)
 			take_records(text_string(&content), list);
 		text_free(&content);
 	}
@@ -132,7 +131,8 @@ void failures_forget(const char *prefix, uint64_t age_ms)
 	struct stat info;
 
 	while (listing && (entry = readdir(listing)))
-		if (is_record(entry) && fstatat(dirfd(listing), entry->d_name, &info, 0) == 0 &&
+		if (failures_is_record(entry->d_name) &&
+		    fstatat(dirfd(listing), entry->d_name, &info, 0) == 0 &&
 		    (uint64_t)info.st_mtime <= before_s)
 			unlinkat(dirfd(listing), entry->d_name, 0);
 	if (listing)

@@ -4,6 +4,11 @@
 
 #include "model/exit_facts.h"
 
+#define FAILURES_RECORD_MAX (1 << 20)
+
+/* True if NAME is that of a file of records. */
+bool failures_is_record(const char *name);
+
 /* Zero it, set `since`, and failure_list_free() it to end. */
 struct failure_list {
 	uint64_t since; /* in seconds; older records are an earlier run's */

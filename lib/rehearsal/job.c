@@ -45,11 +45,6 @@ static void guess(enum guess kind, const char *text)
 	event_print(&(struct event){ EVENT_GUESS, text, .guess = kind });
 }
 
-static uint64_t share_of(uint64_t total, uint64_t parts)
-{
-	return (total + parts - 1) / parts;
-}
-
 /* A row is what partition_read() takes, after the nodes and their CPUs. */
 static void read_site(struct span rows, const struct request *request, struct site *site,
 		      struct arena *arena)
@@ -103,9 +98,9 @@ static void size_nodes(const struct request *request, uint64_t site_gpus, struct
 	const uint64_t fullest = site_gpus ? site_gpus : USUAL_GPUS;
 
 	job->nodes = size.min_nodes ? size.min_nodes : job->nodes ? job->nodes : 1;
-	if (!is_known && !size.per_node && job->nodes < share_of(total, fullest))
-		job->nodes = share_of(total, fullest);
-	job->gpus = size.per_node ? size.per_node : share_of(total, job->nodes);
+	if (!is_known && !size.per_node && job->nodes < largest_share(total, fullest))
+		job->nodes = largest_share(total, fullest);
+	job->gpus = size.per_node ? size.per_node : largest_share(total, job->nodes);
 	job->gpus_per_task = size.per_task;
 	if (size.has_gpus && !job->gpus)
 		job->gpus = 1;
@@ -130,7 +125,7 @@ static void size_tasks(const struct request *request, const struct site *site, s
 	if (!job->tasks)
 		job->tasks = job->nodes * (per_node ? per_node : 1);
 	parse_number(span_of(request->value[RESOURCE_CPUS_PER_TASK]), 1, COUNT_MAX, &cpus, NULL);
-	job->cpus = times(cpus, share_of(job->tasks, job->nodes));
+	job->cpus = times(cpus, largest_share(job->tasks, job->nodes));
 	if (request_is_exclusive(request) && site->cpus)
 		job->cpus = site->cpus;
 }

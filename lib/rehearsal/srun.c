@@ -138,8 +138,7 @@ static void size_step(const struct job *job, struct srun *step)
 	if (size.per_node && !size.per_task)
 		step->gpus = size.per_node;
 	else if (request_count(request, RESOURCE_GPUS))
-		step->gpus =
-			(request_count(request, RESOURCE_GPUS) + step->nodes - 1) / step->nodes;
+		step->gpus = largest_share(request_count(request, RESOURCE_GPUS), step->nodes);
 	if (per_task && !request->value[RESOURCE_GPU_BIND])
 		step->gpus = per_task;
 	if (request->value[RESOURCE_GPU_BIND] && !streq(request->value[RESOURCE_GPU_BIND], "none"))
@@ -149,7 +148,7 @@ static void size_step(const struct job *job, struct srun *step)
 
 static void export_step(const struct job *job, const struct srun *step, uint64_t id)
 {
-	const uint64_t here = (step->tasks + step->nodes - 1) / step->nodes;
+	const uint64_t here = largest_share(step->tasks, step->nodes);
 	struct text names = { 0 }, list = { 0 }, ranks = { 0 };
 
 	hostlist_expand(span_of(job->node_list), step->nodes, &names);

@@ -184,7 +184,7 @@ static void take_entry(const char *name, void *data)
 {
 	struct watcher *watcher = data;
 
-	watcher->has_records |= streq(strrchr(name, '.'), DIAGNOSE_RECORD);
+	watcher->has_records |= failures_is_record(name);
 	watcher->has_roll |= streq(name, QUESTION_ROLL);
 	for (int i = 0; i < TOLD_COUNT; i++)
 		watcher->told[i] |= streq(name, told_names[i]);

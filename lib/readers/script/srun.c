@@ -7,11 +7,6 @@
 #include "readers/settings.h"
 #include "slurm/job_size.h"
 
-static uint64_t share_of(uint64_t tasks, uint64_t nodes)
-{
-	return nodes ? (tasks + nodes - 1) / nodes : 0;
-}
-
 static void forget_tasks(struct step *step)
 {
 	step->tasks = step->tasks_per_node = 0;
@@ -28,7 +23,7 @@ static void place_tasks(struct step *step, uint64_t tasks, uint64_t per_node)
 		return;
 	}
 	step->tasks = tasks;
-	step->tasks_per_node = share_of(tasks, step->nodes);
+	step->tasks_per_node = largest_share(tasks, step->nodes);
 	if (per_node && step->tasks_per_node > per_node)
 		forget_tasks(step);
 }
