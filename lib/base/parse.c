@@ -2,6 +2,7 @@
 #include "base/parse.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "base/text.h"
 
@@ -234,4 +235,11 @@ int parse_version(struct span span, unsigned *out, struct error *error)
 		return error_set(error, "expected a version such as 9.0");
 	*out = VERSION_OF(parts[0], parts[1]);
 	return 0;
+}
+
+uint64_t number_after(const char *text, const char *label)
+{
+	const char *at = strstr(text, label);
+
+	return at ? strtoull(at + strlen(label), NULL, 10) : 0;
 }

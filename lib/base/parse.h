@@ -34,6 +34,9 @@ bool next_word(const char **rest, struct span *word);
 /* Splits at the first SEPARATOR and trims both sides. False, with all in LEFT, if there is none. */
 bool span_split(struct span span, char separator, struct span *left, struct span *right);
 
+/* The number that follows the first LABEL in a text of the kernel's; 0 if there is none. */
+uint64_t number_after(const char *text, const char *label);
+
 /*
  * These take the whole span or fail: no sign, blank, fraction or trailing text. They return 0, or
  * -1 with what was expected in ERROR ("expected ..."); the caller adds the name and the value.

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/parse.h"
+
 /* A driver that floods the log could keep a reader from ever reaching its end. */
 #define DEADLINE_US 2000000
 
@@ -18,13 +20,6 @@
 #define XID_RECOVERY_ACTION 154
 
 /* The number that follows KEY in MESSAGE; 0 if there is none. */
-static uint64_t number_after(const char *message, const char *key)
-{
-	const char *at = strstr(message, key);
-
-	return at ? strtoull(at + strlen(key), NULL, 10) : 0;
-}
-
 static void add_xid(struct xid xid, const char *address, struct kernel_events *out)
 {
 	if (after_prefix(address, "PCI:"))

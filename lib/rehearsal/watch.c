@@ -42,13 +42,6 @@ static bool read_proc(const struct watch *watch, const char *path, char *text, s
 	return got > 0;
 }
 
-static uint64_t number_after(const char *text, const char *label)
-{
-	const char *at = strstr(text, label);
-
-	return at ? strtoull(at + strlen(label), NULL, 10) : 0;
-}
-
 /* PyTorch maps gigabytes that it never touches, so no rlimit can stand for this. */
 static void check_usage(const struct watch *watch)
 {

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/parse.h"
+
 #define DEPTH_MAX 32
 
 struct content {
@@ -109,18 +111,11 @@ static bool descends_from(const struct process *process, pid_t ancestor,
 	return false;
 }
 
-static uint64_t figure(const struct content *io, const char *name)
-{
-	const char *at = strstr(io->text, name);
-
-	return at ? strtoull(at + strlen(name), NULL, 10) : 0;
-}
-
 uint64_t proc_written(pid_t pid)
 {
 	const struct content io = content_of(pid, "io", false);
 
-	return figure(&io, "\nwrite_bytes:");
+	return number_after(io.text, "\nwrite_bytes:");
 }
 
 /* The first two count only when a call returns, and the others also for a mapped file. */
@@ -128,8 +123,8 @@ static uint64_t bytes_moved(pid_t pid, bool of_main_thread)
 {
 	const struct content io = content_of(pid, "io", of_main_thread);
 
-	return figure(&io, "rchar:") + figure(&io, "wchar:") + figure(&io, "\nread_bytes:") +
-	       figure(&io, "\nwrite_bytes:");
+	return number_after(io.text, "rchar:") + number_after(io.text, "wchar:") +
+	       number_after(io.text, "\nread_bytes:") + number_after(io.text, "\nwrite_bytes:");
 }
 
 struct usage proc_usage(pid_t pid, const struct process_table *table)
