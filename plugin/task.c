@@ -67,9 +67,12 @@ static void read_shell_code(spank_t spank, struct stepd *step)
 static bool is_network_wanted(const struct stepd *step)
 {
 	struct settings settings;
-	const struct context context = evaluate_context(&step->job, &step->policy, &settings);
+	struct context context;
 
-	return env_count(step->job.env, "SLURM_LOCALID") == 0 && net_is_wanted(&context);
+	if (env_count(step->job.env, "SLURM_LOCALID") != 0)
+		return false;
+	context = evaluate_context(&step->job, &step->policy, &settings);
+	return net_is_wanted(&context);
 }
 
 /* A heterogeneous job's list has only one component's nodes, so there OUT stays empty. */
