@@ -38,6 +38,14 @@ int cmdline_operands(const struct cmdline *line)
 	return optind > 0 && optind < line->count ? optind : line->count;
 }
 
+bool cmdline_has_container(const struct cmdline *line)
+{
+	for (int i = 1; i < cmdline_operands(line); i++)
+		if (after_prefix(line->words[i], "--container"))
+			return true;
+	return false;
+}
+
 void cmdline_free(struct cmdline *line)
 {
 	text_free(&line->storage);

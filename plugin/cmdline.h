@@ -18,4 +18,8 @@ bool cmdline_has_components(const struct cmdline *line);
 /* In init_post_opt: where the script or command starts, or `count`. Wrong if it has components. */
 int cmdline_operands(const struct cmdline *line);
 
+/* In init_post_opt: true if an option asks for a container. Slurm shows a plugin none of pyxis's.
+ */
+bool cmdline_has_container(const struct cmdline *line);
+
 void cmdline_free(struct cmdline *line);

@@ -9,15 +9,6 @@
 #include "subjects/rehearse/rehearse.h"
 #include "submit/rehearse.h"
 
-/* Pyxis's options are not Slurm's, so they are looked for where they were written. */
-static bool names_container(const struct cmdline *line)
-{
-	for (int i = 1; i < cmdline_operands(line); i++)
-		if (after_prefix(line->words[i], "--container"))
-			return true;
-	return false;
-}
-
 void rehearse_if_asked(const struct plugin_args *args, const struct policy *policy,
 		       struct facts *job)
 {
@@ -41,7 +32,7 @@ void rehearse_if_asked(const struct plugin_args *args, const struct policy *poli
 		job->request.heterogeneous |=
 			cmdline_has_components(&line) ||
 			(wish.words[0] && hetjob_in_script() == COMPONENTS_SEVERAL);
-		if (names_container(&line))
+		if (cmdline_has_container(&line))
 			request_set(&job->request, RESOURCE_CONTAINER, "", NULL);
 		gather_rehearsal(args->helper, policy, &wish, job);
 		job->request.heterogeneous = was_heterogeneous;

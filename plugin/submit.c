@@ -236,10 +236,8 @@ static void read_script(const struct plugin_args *args, const struct policy *pol
 		request_set(&own, RESOURCE_EXCLUSIVE, NULL, NULL);
 	}
 	line = cmdline_read();
-	for (int i = 1; i < cmdline_operands(&line); i++)
-		if (after_prefix(line.words[i],
-				 "--container")) /* pyxis's options are not Slurm's */
-			request_set(&own, RESOURCE_CONTAINER, "", NULL);
+	if (cmdline_has_container(&line))
+		request_set(&own, RESOURCE_CONTAINER, "", NULL);
 	if (line.count && !cmdline_has_components(&line))
 		gather_script(args->helper, policy,
 			      &(struct script_source){ &own, line.words + cmdline_operands(&line),
